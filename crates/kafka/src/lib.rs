@@ -1,0 +1,3 @@
+//! A Kafka consumer group: its coordinator, its members and the partitions that they read.
+
+pub mod assignors;

@@ -1,0 +1,159 @@
+//! Everything that happened in one run, for `explain` and the plots. Each list is in the order
+//! in which its entries were recorded.
+
+use rollcast_engine::{Table, Time};
+
+use crate::{Cause, GroupId, OwnerId, Trigger, UnitId};
+
+/// The history of one run.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Timeline {
+    /// When the run ended.
+    pub end: Time,
+    /// Every unit that ever existed.
+    pub units: Table<UnitId, Unit>,
+    /// Every pod name that ever existed.
+    pub pod_names: Table<OwnerId, String>,
+    /// Changes of the pods' states, starting with those at time zero.
+    pub pods: Vec<PodChange>,
+    /// Changes of the units' owners, starting with those at time zero.
+    pub ownership: Vec<Ownership>,
+    /// Stretches of outage, in the order in which they ended.
+    pub segments: Vec<Segment>,
+    /// What the components did, in words.
+    pub notes: Vec<Note>,
+    /// What the strategy would have typed.
+    pub commands: Vec<CommandLine>,
+    /// Load or lag over time.
+    pub samples: Vec<Sample>,
+}
+
+/// A bundle or a partition.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Unit {
+    /// Its full name.
+    pub name: String,
+    /// Its namespace or topic: an index into the scores' groups.
+    pub group: GroupId,
+    /// When a split ended it.
+    pub retired: Option<Time>,
+}
+
+/// A pod entered a state.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PodChange {
+    /// When.
+    pub at: Time,
+    /// The pod's name, which a StatefulSet reuses.
+    pub name: OwnerId,
+    /// The pod object, which is never reused.
+    pub pod: u32,
+    /// 0 for what ran at the start, then counting up.
+    pub revision: u32,
+    /// The state that it entered.
+    pub state: PodState,
+}
+
+/// A pod as an observer sees it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum PodState {
+    /// Created, with no container yet.
+    Scheduling,
+    /// Its container runs, but it is not Ready.
+    Starting,
+    /// Ready.
+    Ready,
+    /// Deleted or being restarted, and still running.
+    Stopping,
+    /// Frozen by a fault.
+    Paused,
+    /// Its container died or its node is lost.
+    Down,
+    /// Removed.
+    Gone,
+}
+
+/// A unit came to be served by a pod.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Ownership {
+    /// When.
+    pub at: Time,
+    /// The unit.
+    pub unit: UnitId,
+    /// The pod's name.
+    pub owner: OwnerId,
+    /// Why it moved. `None` for a first owner.
+    pub reason: Option<Trigger>,
+}
+
+/// A stretch of one unit's outage with one cause. The segments of a window touch.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Segment {
+    /// The unit.
+    pub unit: UnitId,
+    /// The start.
+    pub from: Time,
+    /// The end.
+    pub to: Time,
+    /// The share of its clients not served.
+    pub unserved: f64,
+    /// What was missing.
+    pub cause: Cause,
+    /// What opened the window.
+    pub trigger: Trigger,
+}
+
+/// What a note or a sample is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Subject {
+    /// The rollout itself: its phases, faults and steps.
+    Rollout,
+    /// The cluster or group as a whole: elections, rebalances, the metadata store.
+    Cluster,
+    /// One pod, by name.
+    Pod(OwnerId),
+    /// One unit.
+    Unit(UnitId),
+}
+
+/// Something that happened, in words.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Note {
+    /// When.
+    pub at: Time,
+    /// What it is about.
+    pub subject: Subject,
+    /// A clause that stands on its own, with no capital or full stop.
+    pub text: String,
+}
+
+/// A `kubectl` or `pulsar-admin` command.
+#[derive(Clone, Debug, PartialEq)]
+pub struct CommandLine {
+    /// When it was issued.
+    pub at: Time,
+    /// Its words, not yet quoted for a shell.
+    pub words: Vec<String>,
+}
+
+/// A value over time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Series {
+    /// A broker's load as a fraction of its limiting resource. It changes in steps.
+    Load,
+    /// Records produced but not processed. It is linear between samples.
+    Lag,
+}
+
+/// One point of a series.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Sample {
+    /// When.
+    pub at: Time,
+    /// Of what.
+    pub series: Series,
+    /// Whose.
+    pub subject: Subject,
+    /// The value.
+    pub value: f64,
+}

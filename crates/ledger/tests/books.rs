@@ -1,0 +1,153 @@
+//! The ledger's arithmetic, on numbers that can be checked by eye.
+
+use rollcast_engine::{Span, Time};
+use rollcast_ledger::timeline::{Series, Subject};
+use rollcast_ledger::{Cause, GroupId, Ledger, Metric, OwnerId, Scores, Trigger, UnitId};
+
+const A: OwnerId = OwnerId(0);
+const B: OwnerId = OwnerId(1);
+
+fn at(secs: i64) -> Time {
+    Time::from_secs(secs)
+}
+
+/// One unit for each rate, all owned by A. The first is in group 0, the rest in group 1.
+fn books<const N: usize>(rates: [f64; N]) -> (Ledger, [UnitId; N]) {
+    let mut ledger = Ledger::new(Span::from_secs(2), true);
+    ledger.add_group("first".into());
+    ledger.add_group("rest".into());
+    let units = std::array::from_fn(|index| {
+        let group = GroupId(index.min(1) as u32);
+        ledger.add_unit(at(0), group, rates[index], Some(A), || format!("unit-{index}"))
+    });
+    (ledger, units)
+}
+
+fn metric(scores: &Scores, metric: Metric) -> f64 {
+    scores.metrics.get(metric).unwrap()
+}
+
+#[test]
+fn downtime_weighs_traffic_and_unavailability_weighs_units() {
+    let (mut ledger, [small, _]) = books([100.0, 300.0]);
+    ledger.open(at(10), small, Trigger::Crash, Cause::LeaseExpiry);
+    ledger.update(at(18), small, 0.5, Cause::ClientBackoff);
+    assert_eq!((ledger.units_down(), ledger.last_activity()), (1, at(10)));
+    assert_eq!(ledger.close(at(22), small), Some(Span::from_secs(12)));
+    assert_eq!((ledger.units_down(), ledger.last_activity()), (0, at(22)));
+    let (scores, timeline) = ledger.finish(at(60));
+
+    assert_eq!(metric(&scores, Metric::UnavailableSeconds), 10.0);
+    assert_eq!(metric(&scores, Metric::DowntimeSeconds), 2.5);
+    assert_eq!(metric(&scores, Metric::DelayedMessages), 1200.0);
+    assert_eq!(metric(&scores, Metric::MaxDelaySeconds), 12.0);
+    assert_eq!(metric(&scores, Metric::PeakUnavailableFraction), 0.5);
+    assert_eq!((scores.cause(Cause::LeaseExpiry), scores.cause(Cause::ClientBackoff)), (8.0, 2.0));
+    assert_eq!(scores.trigger(Trigger::Crash), 10.0);
+    assert_eq!(scores.groups[0].metrics.get(Metric::DowntimeSeconds), Some(10.0));
+    assert_eq!(scores.groups[1].metrics.get(Metric::DowntimeSeconds), Some(0.0));
+    let timeline = timeline.unwrap();
+    assert_eq!((timeline.segments.len(), timeline.end), (2, at(60)));
+}
+
+#[test]
+fn without_traffic_every_unit_weighs_the_same_and_no_message_waits() {
+    let (mut ledger, [unit, ..]) = books([0.0; 4]);
+    ledger.open(at(0), unit, Trigger::Shutdown, Cause::Rebalance);
+    let (scores, _) = ledger.finish(at(8));
+
+    assert_eq!(metric(&scores, Metric::DowntimeSeconds), 2.0);
+    assert_eq!(metric(&scores, Metric::MaxOutageSeconds), 8.0);
+    assert_eq!(metric(&scores, Metric::MaxDelaySeconds), 0.0);
+}
+
+#[test]
+fn windows_closer_than_the_gap_are_one_outage() {
+    let (mut ledger, [unit]) = books([1.0]);
+    for (from, to) in [(0, 3), (4, 6), (8, 9)] {
+        ledger.open(at(from), unit, Trigger::MemberJoin, Cause::Rebalance);
+        ledger.close(at(to), unit);
+    }
+    let (scores, _) = ledger.finish(at(20));
+
+    assert_eq!(metric(&scores, Metric::Outages), 2.0);
+    assert_eq!(metric(&scores, Metric::MaxOutageSeconds), 6.0);
+    assert_eq!(metric(&scores, Metric::UnavailableSeconds), 6.0);
+}
+
+#[test]
+fn a_window_keeps_the_trigger_that_opened_it() {
+    let (mut ledger, [unit]) = books([1.0]);
+    ledger.explain(at(0), unit, Cause::Dns);
+    ledger.open(at(1), unit, Trigger::Shutdown, Cause::Handoff);
+    ledger.open(at(2), unit, Trigger::ForcedKill, Cause::LeaseExpiry);
+    ledger.explain(at(5), unit, Cause::Lookup);
+    assert_eq!(ledger.trigger(unit), Trigger::Shutdown);
+    assert_eq!(ledger.breakdown().cause(Cause::LeaseExpiry), 3.0);
+    let (scores, _) = ledger.finish(at(7));
+
+    assert_eq!(scores.trigger(Trigger::Shutdown), 6.0);
+    assert_eq!((scores.cause(Cause::Dns), scores.cause(Cause::Lookup)), (0.0, 2.0));
+}
+
+#[test]
+fn returning_to_the_same_name_is_no_move_and_a_split_is_none() {
+    let (mut ledger, [unit]) = books([10.0]);
+    assert!(!ledger.serve(at(1), unit, A, Trigger::Crash));
+    assert!(ledger.serve(at(2), unit, B, Trigger::Shutdown));
+    let part = ledger.add_part(at(3), unit, 10.0, || "part".into());
+    ledger.retire(at(3), unit);
+    assert!(!ledger.serve(at(4), part, B, Trigger::Split));
+    assert!(ledger.serve(at(5), part, A, Trigger::Shedding));
+    ledger.open(at(5), part, Trigger::Shedding, Cause::Handoff);
+    let (scores, timeline) = ledger.finish(at(6));
+
+    assert_eq!(metric(&scores, Metric::Moves), 2.0);
+    assert_eq!(metric(&scores, Metric::MaxMovesPerUnit), 2.0);
+    assert_eq!((scores.moves(Trigger::Shutdown), scores.moves(Trigger::Crash)), (1.0, 0.0));
+    assert_eq!(metric(&scores, Metric::DowntimeSeconds), 1.0);
+    assert_eq!(timeline.unwrap().units[unit].retired, Some(at(3)));
+}
+
+#[test]
+fn a_change_of_rate_counts_from_its_moment() {
+    let (mut ledger, [first, second]) = books([100.0, 100.0]);
+    ledger.open(at(0), first, Trigger::Crash, Cause::LeaseExpiry);
+    ledger.open(at(0), second, Trigger::Crash, Cause::LeaseExpiry);
+    ledger.close(at(2), second);
+    ledger.set_rate(at(4), first, 300.0);
+    let (scores, _) = ledger.finish(at(8));
+
+    assert_eq!(metric(&scores, Metric::DowntimeSeconds), 2.0 + 1.0 + 3.0);
+    assert_eq!(metric(&scores, Metric::DelayedMessages), 400.0 + 200.0 + 1200.0);
+}
+
+#[test]
+fn a_metric_is_absent_until_a_model_touches_it() {
+    let (mut ledger, [unit]) = books([1.0]);
+    ledger.add(Metric::Rebalances, 2.0);
+    ledger.add_for(unit, Metric::Duplicates, 5.0);
+    ledger.raise(Metric::PeakLag, 7.0);
+    ledger.raise(Metric::PeakLag, 3.0);
+    assert_eq!(ledger.metric(Metric::PeakLag), 7.0);
+    let (scores, _) = ledger.finish(at(1));
+
+    assert_eq!(scores.metrics.get(Metric::Lookups), None);
+    assert_eq!(scores.metrics.iter().last(), Some((Metric::Duplicates, 5.0)));
+    assert_eq!(metric(&scores, Metric::Rebalances), 2.0);
+    assert_eq!(scores.groups[0].metrics.get(Metric::Duplicates), Some(5.0));
+    assert_eq!(scores.groups[0].metrics.get(Metric::Rebalances), None);
+}
+
+#[test]
+fn notes_cost_nothing_without_a_timeline() {
+    let mut quiet = Ledger::new(Span::ZERO, false);
+    quiet.note(at(0), Subject::Cluster, || unreachable!("the text was built"));
+    assert_eq!(quiet.finish(at(1)).1, None);
+
+    let (mut ledger, []) = books([]);
+    ledger.note(at(1), Subject::Cluster, || "an election".into());
+    ledger.sample(at(1), Series::Load, Subject::Pod(A), 0.5);
+    let timeline = ledger.timeline().unwrap();
+    assert_eq!((timeline.notes[0].text.as_str(), timeline.samples[0].value), ("an election", 0.5));
+}

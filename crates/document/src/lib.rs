@@ -1,0 +1,24 @@
+//! Users' text as trees in which every value remembers where it came from, so that any later
+//! stage can point at the line to change. It knows nothing of scenarios or simulations.
+
+mod de;
+mod diagnostic;
+mod layout;
+pub mod limits;
+mod node;
+mod overrides;
+mod parse;
+mod path;
+mod scalar;
+mod source;
+mod suggest;
+
+pub use diagnostic::{Diagnostic, Fault, printable};
+pub use layout::Layout;
+pub use node::{Entry, Node, Value};
+pub use overrides::Override;
+pub use parse::{Duplicates, parse_all, parse_one};
+pub use path::{Path, Step};
+pub use scalar::{parse_bool, parse_number, quote};
+pub use source::{Origin, Source, looks_secret};
+pub use suggest::{closest, suggest};

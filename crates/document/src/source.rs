@@ -1,0 +1,168 @@
+use std::fmt;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::diagnostic::{Diagnostic, printable};
+use crate::limits;
+
+/// Some text from the user, under the name by which they know it.
+#[derive(Debug)]
+pub struct Source {
+    name: String,
+    text: String,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Kind {
+    File,
+    /// Any line may hold a credential, so none is ever quoted.
+    Confidential,
+    /// It has no lines: a command-line argument, or a built-in default.
+    Label,
+}
+
+impl Source {
+    /// A file's text.
+    pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { name: name.into(), text: text.into(), kind: Kind::File }
+    }
+
+    /// Text that has a name but no lines, such as a command-line argument.
+    pub fn label(name: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { kind: Kind::Label, ..Self::new(name, text) }
+    }
+
+    /// A file's bytes: UTF-8, or whatever its byte-order mark says.
+    pub fn decode(name: impl Into<String>, bytes: &[u8]) -> Self {
+        Self::new(name, encoding_rs::UTF_8.decode(bytes).0)
+    }
+
+    /// The file at `path`, or standard input for `-`.
+    pub fn read(path: &Path) -> Result<Self, Diagnostic> {
+        if path == Path::new("-") {
+            return Self::from_reader("standard input", io::stdin().lock());
+        }
+        let name = path.display().to_string();
+        let file = File::open(path).map_err(|error| unreadable(&name, &error))?;
+        if file.metadata().is_ok_and(|metadata| metadata.len() > limits::FILE_BYTES) {
+            return Err(too_large(&name));
+        }
+        Self::from_reader(&name, file)
+    }
+
+    /// All that `reader` gives, up to the limit on a file's size.
+    pub fn from_reader(name: &str, reader: impl Read) -> Result<Self, Diagnostic> {
+        let mut bytes = Vec::new();
+        let read = reader.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes);
+        if read.map_err(|error| unreadable(name, &error))? as u64 > limits::FILE_BYTES {
+            return Err(too_large(name));
+        }
+        Ok(Self::decode(name, &bytes))
+    }
+
+    /// The same text, whose lines no message may quote.
+    #[must_use]
+    pub fn confidential(self) -> Self {
+        Self { kind: Kind::Confidential, ..self }
+    }
+
+    /// What the user calls it.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its text.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+}
+
+fn unreadable(name: &str, error: &io::Error) -> Diagnostic {
+    let message = format!("cannot read {name}: {error}");
+    match error.kind() {
+        io::ErrorKind::NotFound | io::ErrorKind::IsADirectory => {
+            Diagnostic::new(message).with_hint("give the path of a file, or `-` for standard input")
+        }
+        _ => Diagnostic::io(message),
+    }
+}
+
+fn too_large(name: &str) -> Diagnostic {
+    Diagnostic::new(format!("{name} is above the limit of {} MiB", limits::FILE_BYTES >> 20))
+        .with_hint("leave out what is not needed, or split it into several files")
+}
+
+/// Whether `text` mentions a credential, and so must not be shown.
+pub fn looks_secret(text: &str) -> bool {
+    let text = text.to_ascii_lowercase();
+    ["passw", "secret", "token", "jaas", "credential", "authparam", "user.info", "private"]
+        .iter()
+        .any(|word| text.contains(word))
+}
+
+/// Where a value was written.
+#[derive(Clone)]
+pub struct Origin {
+    source: Arc<Source>,
+    /// From 1; 0 stands for the whole source.
+    line: u32,
+    /// In characters from 1; 0 stands for the whole line.
+    column: u32,
+}
+
+impl Origin {
+    /// A position in `source`. Lines and columns count from 1, and 0 leaves one open.
+    pub fn new(source: &Arc<Source>, line: usize, column: usize) -> Self {
+        Self { source: Arc::clone(source), line: line as u32, column: column as u32 }
+    }
+
+    /// An origin that is no file, such as a default.
+    pub fn label(name: impl Into<String>) -> Self {
+        Self::new(&Arc::new(Source::label(name, "")), 0, 0)
+    }
+
+    /// The text that it lies in.
+    pub fn source(&self) -> &Arc<Source> {
+        &self.source
+    }
+
+    /// The line, from 1, if it has one.
+    pub fn line(&self) -> Option<usize> {
+        (self.line > 0 && self.source.kind != Kind::Label).then_some(self.line as usize)
+    }
+
+    /// The whole of its line. This scans the source: it is for messages, not for loops.
+    pub fn line_text(&self) -> Option<&str> {
+        self.source.text.lines().nth(self.line()? - 1)
+    }
+
+    /// The part of the line around the position and the position within it, if it may be shown.
+    pub(crate) fn excerpt(&self) -> Option<(String, Option<usize>)> {
+        const WIDTH: usize = 90;
+        let line = self.line_text().filter(|line| !line.trim().is_empty())?;
+        if self.source.kind == Kind::Confidential || looks_secret(line) {
+            return None;
+        }
+        let column = (self.column as usize).checked_sub(1);
+        let skipped = column.unwrap_or(0).saturating_sub(WIDTH * 2 / 3);
+        let shown: String = line.chars().skip(skipped).take(WIDTH).collect();
+        Some((printable(&shown), column.map(|column| column - skipped)))
+    }
+}
+
+/// `values.yaml:12`, or just the name.
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&printable(&self.source.name))?;
+        self.line().map_or(Ok(()), |line| write!(f, ":{line}"))
+    }
+}
+
+impl fmt::Debug for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

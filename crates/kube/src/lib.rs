@@ -1,0 +1,25 @@
+//! Kubernetes as a rollout meets it: the kubelet's pod life cycle and probes, the StatefulSet and
+//! Deployment controllers, the ready-only Service and headless DNS.
+//!
+//! The [`Cluster`] knows nothing of what runs in its pods. It sends each process [`Signal`]s and
+//! hears [`Report`]s.
+
+mod catalog;
+mod cluster;
+mod config;
+mod controller;
+mod dns;
+mod kubelet;
+mod message;
+mod pod;
+
+pub use catalog::{Catalog, Revision, RevisionId, SpecId, Template};
+pub use cluster::Cluster;
+pub use config::{
+    Advertised, Amount, Budget, DnsConfig, Kind, KubernetesConfig, KubernetesTiming, PodManagement,
+    PreStop, Probe, ShutdownApi, Via,
+};
+pub use controller::{Set, SetId, Update};
+pub use dns::{Answer, Resolver};
+pub use message::{Command, Death, Fault, Input, Output, Report, Signal, Stage, Timer};
+pub use pod::{AddressId, Life, NameId, Phase, Pod, PodId, Process, ProcessId, Slot};

@@ -1,0 +1,167 @@
+use std::borrow::Cow;
+use std::fmt;
+
+use rollcast_engine::Span;
+use rollcast_kube::{Stage, Via};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{self, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+use super::Overrides;
+
+/// A fault, or a step of a script: `at`, and one action with its options. A target is a pod's
+/// name, `leader`, `follower`, `random` or `all`.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ActionConfig {
+    /// When: a time from the rollout's start, or a stage of a pod's replacement.
+    pub at: Moment,
+    /// The share of runs in which it happens. Default: 1.
+    pub probability: Option<f64>,
+    /// SIGKILL and force-delete the target. Its controller, if any, replaces it.
+    pub kill: Option<String>,
+    /// The target's container dies. The kubelet restarts it, with back-off, on the same revision.
+    pub crash: Option<String>,
+    /// The target's node goes silent, `for` a time or for good.
+    pub lose_node: Option<String>,
+    /// The target's process freezes `for` a time, with its sockets open.
+    pub pause: Option<String>,
+    /// The target's running process will never hear SIGTERM.
+    pub swallow_sigterm: Option<String>,
+    /// Containers of the new revision take this much longer to start, `for` a time or for good.
+    pub slow_start: Option<Span>,
+    /// Containers of the new revision crash this long after starting, `for` a time or for good.
+    pub crash_loop: Option<Span>,
+    /// All traffic is multiplied by this, `for` a time or for good.
+    pub surge: Option<f64>,
+    /// Delete the target gracefully.
+    pub stop: Option<String>,
+    /// `scripted` only: start a process under this name, even while its namesake is closing.
+    pub start: Option<String>,
+    /// Kafka: after its next poll, the target's processing hangs `for` a time. Heartbeats go on.
+    pub stall: Option<String>,
+    /// Kafka: this topic grows to `partitions`.
+    pub add_partitions: Option<String>,
+    /// Pulsar: call the target's shutdown API.
+    pub shutdown_api: Option<String>,
+    /// Pulsar: unload this bundle, as `tenant/namespace/range`, perhaps `to` a broker.
+    pub unload: Option<String>,
+    /// Pulsar: the target's next unload hangs until its timeout.
+    pub stick_unload: Option<String>,
+    /// Pulsar: the metadata store has no quorum for this long.
+    pub metadata_outage: Option<Span>,
+    /// Pulsar: the target cannot reach the metadata store `for` a time.
+    pub cut_off_metadata: Option<String>,
+    /// Pulsar: ZooKeeper's members restart in turn.
+    pub restart_zookeeper: Option<ZooKeeperRestart>,
+    /// How long it lasts.
+    #[serde(rename = "for")]
+    pub lasting: Option<Span>,
+    /// With `start`: overrides for that process only.
+    pub with: Option<Overrides>,
+    /// With `unload`: the destination.
+    pub to: Option<String>,
+    /// With `add_partitions`: the new count.
+    pub partitions: Option<u32>,
+    /// With `shutdown_api`: `maxConcurrentUnloadPerSec`. Default: 0, no cap.
+    pub unloads_per_second: Option<f64>,
+    /// With `shutdown_api`: `forcedTerminateTopic`. Default: true.
+    pub force: Option<bool>,
+    /// With `shutdown_api`: where the call is sent. Default: `pod`.
+    pub via: Option<Via>,
+}
+
+/// A rolling restart of a ZooKeeper ensemble.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ZooKeeperRestart {
+    /// The ensemble's size. Default: 3.
+    pub members: u32,
+    /// Members that are down together. Default: 1.
+    pub batch: u32,
+    /// How long a member is down. Default: 45s.
+    pub down: Span,
+    /// The time from its return to the next stop. Default: 15s.
+    pub wait: Span,
+    /// Whether the brokers' Service also routes to members that are down. Default: false.
+    pub routes_to_unready: bool,
+}
+
+impl Default for ZooKeeperRestart {
+    fn default() -> Self {
+        let (down, wait) = (Span::from_secs(45), Span::from_secs(15));
+        Self { members: 3, batch: 1, down, wait, routes_to_unready: false }
+    }
+}
+
+/// A point in a run.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Moment {
+    /// This long after the rollout's start.
+    Time(Span),
+    /// When a pod first reaches a stage.
+    Stage(StageMoment),
+}
+
+/// The first time that a pod reaches a stage of its replacement.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct StageMoment {
+    /// The pod, or whichever takes its ordinal. Default: any.
+    pub pod: Option<String>,
+    /// The stage.
+    pub stage: Stage,
+    /// A delay from then. Default: 0s.
+    #[serde(default)]
+    pub after: Span,
+}
+
+struct MomentVisitor;
+
+impl<'de> Visitor<'de> for MomentVisitor {
+    type Value = Moment;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a time such as 90s, or {pod, stage}")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Moment, E> {
+        text.parse().map(Moment::Time).map_err(E::custom)
+    }
+
+    fn visit_u64<E: de::Error>(self, number: u64) -> Result<Moment, E> {
+        self.visit_str(&number.to_string())
+    }
+
+    fn visit_i64<E: de::Error>(self, number: i64) -> Result<Moment, E> {
+        self.visit_str(&number.to_string())
+    }
+
+    fn visit_f64<E: de::Error>(self, number: f64) -> Result<Moment, E> {
+        self.visit_str(&number.to_string())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Moment, A::Error> {
+        StageMoment::deserialize(MapAccessDeserializer::new(map)).map(Moment::Stage)
+    }
+}
+
+impl<'de> Deserialize<'de> for Moment {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(MomentVisitor)
+    }
+}
+
+impl JsonSchema for Moment {
+    fn schema_name() -> Cow<'static, str> {
+        "Moment".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        json_schema!({
+            "description": "A time from the rollout's start, or `{pod, stage, after}`.",
+            "anyOf": [generator.subschema_for::<Span>(), generator.subschema_for::<StageMoment>()],
+        })
+    }
+}

@@ -1,0 +1,131 @@
+use rollcast_engine::{Draws, Queue, Span, Time};
+use rollcast_kube::{Cluster, NameId, ProcessId, Report};
+use rollcast_ledger::timeline::Subject;
+use rollcast_ledger::{Ledger, OwnerId};
+
+use crate::driver::{Event, rank};
+use crate::{Plan, Workload};
+
+/// What a workload may read, and where its effects go, while it handles one event.
+pub struct Context<'a, W: Workload> {
+    /// The time.
+    pub now: Time,
+    /// The scenario.
+    pub plan: &'a Plan<W>,
+    /// The pods and their processes.
+    pub pods: &'a Cluster,
+    /// The run's books.
+    pub ledger: &'a mut Ledger,
+    /// The run's randomness.
+    pub draws: &'a Draws,
+    /// The factor on every `msg_rate` at the moment.
+    pub traffic: f64,
+    /// Whether a test wants every periodic tick scheduled.
+    pub every_tick: bool,
+    pub(crate) queue: &'a mut Queue<Event<W::Event>>,
+    pub(crate) reports: &'a mut Vec<(ProcessId, Report)>,
+}
+
+/// The part of a [`Context`] that only reads.
+pub struct Scene<'a, W: Workload> {
+    /// The time.
+    pub now: Time,
+    /// The scenario.
+    pub plan: &'a Plan<W>,
+    /// The pods and their processes.
+    pub pods: &'a Cluster,
+    /// The run's books.
+    pub ledger: &'a Ledger,
+}
+
+impl<'a, W: Workload> Context<'a, W> {
+    /// What all runs share.
+    #[inline]
+    pub fn world(&self) -> &'a W::World {
+        self.plan.world()
+    }
+
+    /// The settings that a process was started with.
+    #[inline]
+    pub fn spec(&self, process: ProcessId) -> &'a W::Spec {
+        self.plan.spec(self.pods.process(process).spec)
+    }
+
+    /// The read-only part.
+    #[inline]
+    pub fn scene(&self) -> Scene<'_, W> {
+        Scene { now: self.now, plan: self.plan, pods: self.pods, ledger: self.ledger }
+    }
+
+    /// The ledger's id for the name of a process's pod.
+    #[inline]
+    pub fn owner(&self, process: ProcessId) -> OwnerId {
+        owner_id(self.pods.process(process).name)
+    }
+
+    /// Schedules an event that belongs to no process.
+    #[inline]
+    pub fn schedule(&mut self, at: Time, event: W::Event) {
+        self.queue.push(at, rank::WORLD, Event::Workload(event));
+    }
+
+    /// Schedules an event inside `process`. It is dropped if the process has died by then, and
+    /// held while it is frozen.
+    #[inline]
+    pub fn schedule_in(&mut self, process: ProcessId, at: Time, event: W::Event) {
+        self.queue.push(at, rank::WORLD, Event::InProcess(process, event));
+    }
+
+    /// As [`schedule`](Self::schedule), `delay` from now.
+    #[inline]
+    pub fn after(&mut self, delay: Span, event: W::Event) {
+        self.schedule(self.now + delay, event);
+    }
+
+    /// As [`schedule_in`](Self::schedule_in), `delay` from now.
+    #[inline]
+    pub fn after_in(&mut self, process: ProcessId, delay: Span, event: W::Event) {
+        self.schedule_in(process, self.now + delay, event);
+    }
+
+    /// Lets the kubelet see something, as soon as this event has been handled.
+    #[inline]
+    pub fn report(&mut self, process: ProcessId, report: Report) {
+        self.reports.push((process, report));
+    }
+
+    /// Writes a note on the timeline, if there is one.
+    #[inline]
+    pub fn note(&mut self, subject: Subject, text: impl FnOnce() -> String) {
+        self.ledger.note(self.now, subject, text);
+    }
+
+    /// Writes a note about a process: its pod's name, followed by `text`.
+    #[inline]
+    pub fn note_of(&mut self, process: ProcessId, text: impl FnOnce() -> String) {
+        let pods = self.pods;
+        self.note(Subject::Pod(self.owner(process)), || {
+            format!("{} {}", pods.process_name(process), text())
+        });
+    }
+}
+
+impl<'a, W: Workload> Scene<'a, W> {
+    /// The settings that a process was started with.
+    #[inline]
+    pub fn spec(&self, process: ProcessId) -> &'a W::Spec {
+        self.plan.spec(self.pods.process(process).spec)
+    }
+}
+
+impl<W: Workload> Clone for Scene<'_, W> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<W: Workload> Copy for Scene<'_, W> {}
+
+pub(crate) fn owner_id(name: NameId) -> OwnerId {
+    OwnerId(name.0)
+}

@@ -1,0 +1,67 @@
+//! Decides when a completed rollout has settled.
+
+use rollcast_engine::{Span, Time};
+
+use super::{Event, Script, Stage, rank};
+use crate::Workload;
+
+/// How often to look while something is under way. It affects only the work, not the scores.
+const GLANCE: Span = Span::from_secs(10);
+
+pub(super) enum Verdict {
+    /// Too early to say.
+    Open,
+    /// Nothing has moved, been down or lagged since this time.
+    Settled(Time),
+    /// Still moving at the limit.
+    Restless,
+}
+
+#[derive(Default)]
+pub(super) struct Watch {
+    completed: Option<Time>,
+}
+
+impl Watch {
+    pub(super) fn begin<W: Workload>(&mut self, completed: Option<Time>, stage: &mut Stage<'_, W>) {
+        if self.completed.is_none() && completed.is_some() {
+            self.completed = completed;
+            stage.push(stage.now(), rank::ENDING, Event::Watch);
+        }
+    }
+
+    pub(super) fn look<W: Workload>(&self, script: &Script, stage: &mut Stage<'_, W>) -> Verdict {
+        let now = stage.now();
+        let look_again = |at, stage: &mut Stage<'_, W>| {
+            stage.push(at, rank::ENDING, Event::Watch);
+            Verdict::Open
+        };
+        let (Some(completed), Some(scripted)) = (self.completed, script.finished_at()) else {
+            return look_again(now + GLANCE.max((now - Time::ZERO) / 20), stage);
+        };
+        let undisturbed_since = completed.max(scripted);
+        let limit = undisturbed_since + stage.plan().settle_limit;
+
+        let is_busy = stage.ledger().units_down() > 0 || stage.pods().is_changing();
+        let caught_up =
+            if is_busy { None } else { stage.with(|workload, cx| workload.caught_up_at(cx)) };
+        let Some(caught_up) = caught_up else {
+            return if now >= limit {
+                Verdict::Restless
+            } else {
+                look_again(limit.min(now + GLANCE), stage)
+            };
+        };
+        let calm_since = caught_up.max(stage.ledger().last_activity());
+        let still_since = calm_since.max(stage.last_pod_change());
+        let proven_at =
+            still_since.max(undisturbed_since) + stage.workload().quiet_period(stage.scene());
+        if still_since > limit {
+            Verdict::Restless
+        } else if now >= proven_at {
+            Verdict::Settled(calm_since)
+        } else {
+            look_again(if now < limit { proven_at.min(limit) } else { proven_at }, stage)
+        }
+    }
+}

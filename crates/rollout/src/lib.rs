@@ -1,0 +1,21 @@
+//! One run of a rollout: a [`Workload`] in Kubernetes pods, phases of [`Strategy`]s, and faults.
+//!
+//! A [`Plan`] is a validated scenario. It is built once and run many times, on any thread.
+
+pub mod config;
+mod context;
+mod driver;
+mod native;
+mod notes;
+mod outcome;
+mod plan;
+mod strategy;
+mod workload;
+
+pub use context::{Context, Scene};
+pub use native::{NativeReader, NativeSettings, short_class_name};
+pub use notes::{Assumed, Assumption, Notes, Problem, Status, closest};
+pub use outcome::{Finding, NoOp, Outcome, Run, Simulation};
+pub use plan::{Action, Blocks, Layer, MOST_PODS, Phase, Plan, Procedure};
+pub use strategy::{AdminCommand, Commands, PodStrategy, Progress, Reason, Strategy, View};
+pub use workload::{Ending, Workload};

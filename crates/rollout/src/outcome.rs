@@ -1,0 +1,97 @@
+use rollcast_ledger::{Scores, Timeline};
+
+use crate::{Notes, PodStrategy};
+
+/// A validated scenario that can be run, whatever its workload.
+pub trait Simulation: Send + Sync {
+    /// Simulates one run. The same `run` always gives the same outcome.
+    fn run(&self, run: Run) -> Outcome;
+
+    /// The same, with `strategy` in place of the scenario's own, aimed at its first revision.
+    fn run_with(&self, run: Run, strategy: &mut dyn PodStrategy) -> Outcome;
+
+    /// Warnings, ignored settings and assumptions.
+    fn notes(&self) -> &Notes;
+
+    /// The namespaces or topics, in the order of [`Scores::groups`].
+    fn group_names(&self) -> Vec<String>;
+}
+
+/// Which run to simulate, and in how much detail.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Run {
+    /// The scenario's seed.
+    pub seed: u64,
+    /// The run's number, from 0.
+    pub index: u64,
+    /// Whether to keep a timeline.
+    pub timeline: bool,
+    /// For tests: schedule every periodic tick, even those that change nothing. The scores must
+    /// be the same.
+    pub every_tick: bool,
+}
+
+impl Run {
+    /// Run number `index`, for its scores alone.
+    pub fn new(seed: u64, index: u64) -> Self {
+        Self { seed, index, ..Self::default() }
+    }
+
+    /// The same run, with a timeline.
+    pub fn traced(self) -> Self {
+        Self { timeline: true, ..self }
+    }
+}
+
+/// What happened in one run.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Outcome {
+    /// What it cost.
+    pub scores: Scores,
+    /// What the rollout still waited for, if it did not complete: a phrase that follows
+    /// "waiting for".
+    pub waiting_for: Option<String>,
+    /// What hurt, with the evidence of this run.
+    pub findings: Vec<Finding>,
+    /// Faults and steps that did nothing.
+    pub no_ops: Vec<NoOp>,
+    /// Its history, if asked for.
+    pub timeline: Option<Timeline>,
+    /// How many events were scheduled: the work that the run took.
+    pub events: u64,
+}
+
+/// Something that hurt in a run, and what would help.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Finding {
+    /// A stable kebab-case name, the same in every run.
+    pub id: &'static str,
+    /// The evidence, the consequence and the setting to change.
+    pub message: String,
+    /// Override paths, each with its value as YAML. Empty if no setting helps.
+    pub fix: Vec<(String, String)>,
+    /// How much it hurt, for ranking: about the unit-seconds that it cost or put at risk.
+    pub weight: f64,
+}
+
+impl Finding {
+    /// A finding with no fix yet.
+    pub fn new(id: &'static str, weight: f64, message: impl Into<String>) -> Self {
+        Self { id, message: message.into(), fix: Vec::new(), weight }
+    }
+
+    /// Adds an override to the fix.
+    pub fn fix(mut self, path: impl Into<String>, value: impl ToString) -> Self {
+        self.fix.push((path.into(), value.to_string()));
+        self
+    }
+}
+
+/// A fault or step that did nothing in a run.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct NoOp {
+    /// Which one, and why. The same words in every run with the same reason.
+    pub message: String,
+    /// Whether its `probability` spared this run, which is worth a warning only if it spared all.
+    pub by_chance: bool,
+}

@@ -1,0 +1,257 @@
+//! A strategy is a reconcile loop: it looks at the pods, and issues an operator's commands.
+
+mod controller;
+mod node_drain;
+mod on_delete;
+mod runbook;
+
+use std::convert::Infallible;
+
+use rollcast_engine::{Span, Stream, Time};
+use rollcast_kube::{Cluster, Command, Pod, PodId, RevisionId, SetId, Update};
+pub(crate) use runbook::kubectl;
+
+use crate::config::Order;
+use crate::{Procedure, Workload};
+
+/// A way to bring every pod to a revision, with the workload's admin API at hand.
+///
+/// It is called when its phase begins, whenever a pod changes, and when it asked to be.
+pub trait Strategy<W: Workload> {
+    /// Looks, and acts.
+    fn step(
+        &mut self,
+        view: &View<'_>,
+        admin: &W::Admin<'_>,
+        out: &mut Commands<W::Command>,
+    ) -> Progress;
+}
+
+/// A [`Strategy`] that needs only Kubernetes, and so suits every workload.
+pub trait PodStrategy {
+    /// Looks, and acts.
+    fn step(&mut self, view: &View<'_>, out: &mut Commands<Infallible>) -> Progress;
+}
+
+/// What an operator can ask Kubernetes, and what the phase aims at.
+pub struct View<'a> {
+    /// The time.
+    pub now: Time,
+    /// When the phase began.
+    pub began: Time,
+    /// The pods and their controllers.
+    pub pods: &'a Cluster,
+    /// The revision that every pod should run.
+    pub revision: RevisionId,
+    /// How many pods there should be.
+    pub replicas: u32,
+    /// The leader's pod, if there is one.
+    pub leader: Option<PodId>,
+    /// Draws for arbitrary choices.
+    pub luck: Stream,
+}
+
+impl View<'_> {
+    /// The controller that runs the workload: the largest, if there are several.
+    pub fn main_set(&self) -> SetId {
+        let sets = self.pods.sets().iter().filter(|(_, set)| set.exists);
+        sets.max_by_key(|(_, set)| set.replicas).map_or(SetId(0), |(id, _)| id)
+    }
+
+    /// Gives the main controller the phase's revision and size, unless it has them already.
+    /// Returns whether it had.
+    pub fn apply<C>(&self, update: Update, out: &mut Commands<C>) -> bool {
+        let id = self.main_set();
+        let set = &self.pods.sets()[id];
+        let issued = out.list.len();
+        if set.revision != self.revision
+            || (set.update != update && self.old_pods().next().is_some())
+        {
+            out.kube(Command::Apply(id, self.revision, update));
+        }
+        if set.replicas != self.replicas {
+            out.kube(Command::Scale(id, self.replicas));
+        }
+        out.list.len() == issued
+    }
+
+    /// The pods of other revisions, terminating ones included.
+    pub fn old_pods(&self) -> impl Iterator<Item = (PodId, &Pod)> {
+        self.pods.live().filter(|(_, pod)| pod.revision != self.revision)
+    }
+
+    /// The first `count` of `pods` in `order`. The leader is never in a batch with others under
+    /// `leader-last`, so that it cannot stop before they have.
+    pub fn first_in(&self, order: Order, mut pods: Vec<PodId>, count: usize) -> Vec<PodId> {
+        if order == Order::LeaderLast && pods.len() > 1 {
+            pods.retain(|&pod| Some(pod) != self.leader);
+        }
+        let rank = |&id: &PodId| {
+            let ordinal = u64::from(self.pods.pod(id).slot.0);
+            match order {
+                Order::LeaderFirst if Some(id) == self.leader => 0,
+                Order::LeaderLast | Order::LeaderFirst | Order::HighestFirst => u64::MAX - ordinal,
+                Order::LowestFirst => ordinal,
+                Order::Random => self.luck.at(ordinal, 0).bits(),
+            }
+        };
+        pods.sort_by_key(rank);
+        pods.truncate(count);
+        pods
+    }
+
+    /// What keeps the main controller from having all its pods available, if anything.
+    pub fn unavailable(&self) -> Option<Reason> {
+        let set = self.main_set();
+        let members = self.pods.live().filter(|(_, pod)| pod.set == set);
+        let waiting = members.clone().rev().find(|(_, pod)| !pod.available);
+        waiting.map(|(id, _)| Reason::availability(id, self.pods)).or_else(|| {
+            (members.count() != self.replicas as usize).then_some(Reason::new("the controller"))
+        })
+    }
+}
+
+/// What an operator can ask of a workload.
+pub trait AdminCommand {
+    /// The words of the real command.
+    fn words(&self, pods: &Cluster) -> Vec<String>;
+}
+
+impl AdminCommand for Infallible {
+    fn words(&self, _: &Cluster) -> Vec<String> {
+        match *self {}
+    }
+}
+
+pub(crate) enum Issued<C> {
+    Kube(Command),
+    Admin(C),
+}
+
+/// The commands of one step, which take effect in order once it returns.
+pub struct Commands<C> {
+    pub(crate) list: Vec<Issued<C>>,
+    pub(crate) wake: Time,
+}
+
+impl<C> Commands<C> {
+    pub(crate) fn new() -> Self {
+        Self { list: Vec::new(), wake: Time::NEVER }
+    }
+
+    /// Issues a `kubectl` command.
+    pub fn kube(&mut self, command: Command) {
+        self.list.push(Issued::Kube(command));
+    }
+
+    /// Issues a command of the workload's own.
+    pub fn admin(&mut self, command: C) {
+        self.list.push(Issued::Admin(command));
+    }
+
+    /// Asks for another step at `time` at the latest. Ask again in every step that still needs it.
+    pub fn wake_at(&mut self, time: Time) {
+        self.wake = self.wake.min(time);
+    }
+
+    /// Whether `deadline` is still to come, in which case it asks for a step then.
+    pub fn waits_until(&mut self, now: Time, deadline: Time) -> bool {
+        if now < deadline {
+            self.wake_at(deadline);
+        }
+        now < deadline
+    }
+
+    /// Asks for another look soon, and less often the longer it has been looking `since`.
+    pub fn poll(&mut self, now: Time, since: Time) {
+        self.wake_at(now + ((now - since) / 50).max(Span::from_secs(2)));
+    }
+}
+
+/// Where a strategy stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    /// It is not finished. A stuck run reports the reason.
+    Waiting(Reason),
+    /// Its last gate has passed.
+    Done,
+}
+
+/// What a strategy waits for: words that follow "waiting for".
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Reason {
+    pod: Option<PodId>,
+    what: &'static str,
+}
+
+impl Reason {
+    /// It waits for `what`.
+    pub const fn new(what: &'static str) -> Self {
+        Self { pod: None, what }
+    }
+
+    /// It waits for `pod`, then `what`, such as "to register".
+    pub const fn pod(pod: PodId, what: &'static str) -> Self {
+        Self { pod: Some(pod), what }
+    }
+
+    /// It waits for a pod to go, or to become available.
+    pub fn availability(id: PodId, pods: &Cluster) -> Self {
+        use rollcast_kube::Phase;
+        let pod = pods.pod(id);
+        Self::pod(
+            id,
+            match pod.phase {
+                Phase::NodeLost => "to return from its lost node",
+                _ if pod.terminating => "to stop",
+                Phase::Scheduling | Phase::Gone => "to be scheduled",
+                Phase::BackOff => "to stop crashing",
+                Phase::Running if pod.ready => "to stay Ready for minReadySeconds",
+                Phase::Running => "to become Ready",
+            },
+        )
+    }
+
+    pub(crate) fn describe(self, pods: &Cluster) -> String {
+        match self.pod {
+            Some(pod) => format!("{} {}", pods.pod_name(pod), self.what),
+            None => self.what.into(),
+        }
+    }
+}
+
+/// Lets a [`PodStrategy`] stand where a [`Strategy`] is wanted.
+pub(crate) struct PodsOnly<S>(pub(crate) S);
+
+impl<'s, W: Workload, S: std::ops::DerefMut<Target = dyn PodStrategy + 's>> Strategy<W>
+    for PodsOnly<S>
+{
+    fn step(
+        &mut self,
+        view: &View<'_>,
+        _: &W::Admin<'_>,
+        out: &mut Commands<W::Command>,
+    ) -> Progress {
+        let mut own = Commands::new();
+        let progress = self.0.step(view, &mut own);
+        out.wake_at(own.wake);
+        for Issued::Kube(command) in own.list {
+            out.kube(command);
+        }
+        progress
+    }
+}
+
+/// The strategy that follows `procedure`. A script, or no rollout, has none.
+pub(crate) fn for_procedure<W: Workload>(procedure: &Procedure) -> Option<Box<dyn Strategy<W>>> {
+    W::strategy(procedure).or_else(|| {
+        let strategy: Box<dyn PodStrategy> = match procedure {
+            Procedure::RollingUpdate => Box::new(controller::Controller(Update::Rolling)),
+            Procedure::Recreate => Box::new(controller::Controller(Update::Recreate)),
+            Procedure::OnDelete(options) => Box::new(on_delete::ByHand::new(options)),
+            Procedure::NodeDrain(options) => Box::new(node_drain::Drain::new(options)),
+            _ => return None,
+        };
+        Some(Box::new(PodsOnly(strategy)))
+    })
+}

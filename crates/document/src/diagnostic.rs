@@ -80,6 +80,13 @@ impl Diagnostic {
     pub fn hint(&self) -> Option<&str> {
         self.0.hint.as_deref()
     }
+
+    /// Its place, message and hint on one line, as for a warning.
+    pub fn one_line(&self) -> String {
+        let place = self.origin().map_or(String::new(), |origin| format!("{origin}: "));
+        let hint = self.hint().map_or(String::new(), |hint| format!("; {hint}"));
+        printable(&format!("{place}{}{hint}", self.message()))
+    }
 }
 
 impl fmt::Display for Diagnostic {

@@ -53,7 +53,7 @@ impl Layout {
         self.regroup(path).iter().try_fold(root, descend).filter(|node| !node.is_unset())
     }
 
-    /// The value at `path`, or else the deepest one on the way there.
+    /// The value at `path`, or else the deepest one on the way there. Here `a.0` may stand for `a[0]`.
     pub fn nearest<'a>(&self, root: &'a Node, path: &Path) -> &'a Node {
         let steps = self.regroup(path);
         let reached = steps.iter().try_fold(root, |node, step| descend(node, step).ok_or(node));
@@ -86,7 +86,9 @@ fn matches(pattern: &[&str], steps: &[Step]) -> bool {
 
 fn descend<'a>(node: &'a Node, step: &Step) -> Option<&'a Node> {
     match step {
-        Step::Item(name) if node.is_list() => node.items()[select(node.items(), name)].first(),
+        Step::Key(name) | Step::Item(name) if node.is_list() => {
+            node.items()[select(node.items(), name)].first()
+        }
         Step::Key(key) | Step::Item(key) => node.entry(key),
     }
 }

@@ -76,6 +76,11 @@ impl Node {
         matches!(self.value, Value::Empty | Value::Null)
     }
 
+    /// Whether it is written as null, which an empty section is not.
+    pub fn is_null(&self) -> bool {
+        matches!(self.value, Value::Null)
+    }
+
     /// Whether it is a map.
     pub fn is_map(&self) -> bool {
         matches!(self.value, Value::Map(_))

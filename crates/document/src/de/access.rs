@@ -27,17 +27,23 @@ impl<'de> de::SeqAccess<'de> for Items<'de> {
     }
 }
 
-/// A map's entries, without the unset ones: those take their defaults.
+/// What becomes of a map's unset entries. A dropped one takes its default.
+pub(super) enum Unset {
+    Keep,
+    Drop,
+    /// Only a struct's own keys are dropped, so that a misspelt one is still noticed.
+    DropAmong(&'static [&'static str]),
+}
+
 pub(super) struct Entries<'a> {
     rest: std::slice::Iter<'a, Entry>,
     current: Option<&'a Entry>,
-    /// A struct's keys, so that a misspelt one is noticed even when it is unset.
-    keys: Option<&'static [&'static str]>,
+    unset: Unset,
 }
 
 impl<'a> Entries<'a> {
-    pub(super) fn new(node: &'a Node, keys: Option<&'static [&'static str]>) -> Self {
-        Self { rest: node.entries().iter(), current: None, keys }
+    pub(super) fn new(node: &'a Node, unset: Unset) -> Self {
+        Self { rest: node.entries().iter(), current: None, unset }
     }
 }
 
@@ -48,8 +54,12 @@ impl<'de> de::MapAccess<'de> for Entries<'de> {
         &mut self,
         seed: S,
     ) -> Result<Option<S::Value>, Error> {
-        let is_unknown = |key: &str| self.keys.is_some_and(|keys| !keys.contains(&key));
-        self.current = self.rest.find(|entry| !entry.node.is_unset() || is_unknown(&entry.key));
+        self.current = self.rest.find(|entry| match self.unset {
+            _ if !entry.node.is_unset() => true,
+            Unset::Keep => true,
+            Unset::Drop => false,
+            Unset::DropAmong(keys) => !keys.contains(&entry.key.as_str()),
+        });
         let Some(Entry { key, node }) = self.current else { return Ok(None) };
         let key = seed.deserialize(BorrowedStrDeserializer::<Error>::new(key));
         key.map(Some).map_err(|error| error.at(node))

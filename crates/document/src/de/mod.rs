@@ -7,7 +7,7 @@ mod error;
 use serde::de::value::BorrowedStrDeserializer;
 use serde::de::{Deserialize, Deserializer, Error as _, Unexpected, Visitor};
 
-use self::access::{Entries, Items, Variant};
+use self::access::{Entries, Items, Unset, Variant};
 use self::error::Error;
 use crate::scalar::{Inferred, infer, parse_integer};
 use crate::suggest::squash;
@@ -81,7 +81,7 @@ impl<'de> Deserializer<'de> for Reader<'de> {
         match &self.0.value {
             Value::Empty | Value::Null => visitor.visit_unit(),
             Value::List(_) => self.deserialize_seq(visitor),
-            Value::Map(_) => self.deserialize_map(visitor),
+            Value::Map(_) => visitor.visit_map(Entries::new(self.0, Unset::Drop)),
             Value::Plain(text) | Value::Quoted(text) => {
                 match infer(text, matches!(self.0.value, Value::Quoted(_))) {
                     Inferred::Bool(truth) => visitor.visit_bool(truth),
@@ -138,7 +138,7 @@ impl<'de> Deserializer<'de> for Reader<'de> {
         if !self.0.is_map() && !self.0.is_unset() {
             return Err(self.mismatch(&visitor));
         }
-        visitor.visit_map(Entries::new(self.0, None))
+        visitor.visit_map(Entries::new(self.0, Unset::Keep))
     }
 
     fn deserialize_struct<V: Visitor<'de>>(
@@ -150,7 +150,7 @@ impl<'de> Deserializer<'de> for Reader<'de> {
         if !self.0.is_map() && !self.0.is_unset() {
             return Err(self.mismatch(&format!("a map with keys of: {}", keys.join(", ")).as_str()));
         }
-        visitor.visit_map(Entries::new(self.0, Some(keys)))
+        visitor.visit_map(Entries::new(self.0, Unset::DropAmong(keys)))
     }
 
     fn deserialize_enum<V: Visitor<'de>>(

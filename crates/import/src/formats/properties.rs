@@ -1,0 +1,83 @@
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use java_properties::{LineContent, PropertiesIter};
+use rollcast_document::{Diagnostic, Node, Origin, Source};
+
+/// Flat settings in the order written: a `.properties` file, or a YAML document with its keys
+/// joined by dots.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Properties {
+    pub(crate) entries: Vec<(String, Node)>,
+    /// The keys of lines like `# key=value`.
+    pub(crate) commented: BTreeSet<String>,
+}
+
+impl Properties {
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &str> {
+        self.entries.iter().map(|(key, _)| key.as_str())
+    }
+
+    pub(crate) fn join(documents: Vec<Self>) -> Self {
+        let mut joined = Self::default();
+        for document in documents {
+            joined.entries.extend(document.entries);
+            joined.commented.extend(document.commented);
+        }
+        joined
+    }
+
+    /// A list of scalars becomes one value with commas, as Spring and Kafka read it.
+    pub(crate) fn from_tree(root: &Node) -> Self {
+        let mut entries = Vec::new();
+        root.for_each_leaf("", &mut |key, node| {
+            let items: Vec<&str> = node.items().iter().filter_map(Node::text).collect();
+            let text = node.text().map_or_else(|| items.join(","), |text| text.trim().into());
+            entries.push((key.into(), Node::scalar(text, &node.origin)));
+        });
+        Self { entries, commented: BTreeSet::new() }
+    }
+}
+
+/// The key of a line that reads `key=value`.
+fn assigned_key(line: &str) -> Option<&str> {
+    let key = line.split_once('=')?.0.trim_end();
+    let is_key_part = |c: char| c.is_alphanumeric() || "._-[]".contains(c);
+    (key.starts_with(char::is_alphabetic) && key.chars().all(is_key_part)).then_some(key)
+}
+
+/// Whether `text` assigns with `=`; files that use only `:` are read as the YAML that they are.
+pub(crate) fn is_properties(text: &str) -> bool {
+    let mut lines = text.lines().filter(|line| {
+        line.trim_start().chars().next().is_some_and(|first| !matches!(first, '#' | '!'))
+    });
+    lines.next().and_then(|first| assigned_key(first.trim_start())).is_some()
+        || lines.take(1_000).any(|line| assigned_key(line).is_some())
+}
+
+/// The documents of a `.properties` file, which Spring separates by `#---`.
+pub(crate) fn parse(source: &Arc<Source>) -> Result<Vec<Properties>, Diagnostic> {
+    let mut documents = Vec::new();
+    let mut current = Properties::default();
+    for line in PropertiesIter::new_with_encoding(source.text().as_bytes(), encoding_rs::UTF_8) {
+        let line = line.map_err(|error| {
+            Diagnostic::new("this line has a broken \\u escape")
+                .at(&Origin::new(source, error.line_number().unwrap_or(0), 0))
+                .with_hint("write a backslash as two")
+        })?;
+        let origin = Origin::new(source, line.line_number(), 0);
+        match line.consume_content() {
+            LineContent::KVPair(key, value) => {
+                current.entries.push((key, Node::scalar(value.trim(), &origin)));
+            }
+            LineContent::Comment(comment) if comment.trim() == "---" => {
+                documents.push(std::mem::take(&mut current));
+            }
+            LineContent::Comment(comment) => {
+                current.commented.extend(assigned_key(comment.trim_start()).map(str::to_owned));
+            }
+        }
+    }
+    documents.push(current);
+    Ok(documents)
+}

@@ -1,0 +1,226 @@
+//! A table of bundles or partitions, as a spreadsheet saves it.
+
+use std::sync::Arc;
+
+use csv::{ReaderBuilder, StringRecord, Trim};
+use rollcast_document::{Diagnostic, Origin, Source, looks_secret};
+
+use super::sheet_numbers::{proven_mark, read};
+use crate::System;
+
+/// The header may follow this many title rows.
+const TITLE_ROWS: usize = 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Column {
+    Bundle,
+    Namespace,
+    Owner,
+    Topics,
+    Topic,
+    Partition,
+    Rate,
+    RateOut,
+    Throughput,
+    Size,
+}
+
+impl Column {
+    const NUMERIC: [Self; 5] =
+        [Self::Topics, Self::Rate, Self::RateOut, Self::Throughput, Self::Size];
+
+    /// A unit in brackets is dropped only if it is the one that we read.
+    fn named(heading: &str) -> Option<Self> {
+        let letters = |text: &str| -> String {
+            text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+        };
+        let (name, unit) = heading.split_once(['(', '[']).unwrap_or((heading, ""));
+        let units = [
+            "",
+            "s",
+            "1s",
+            "msgs",
+            "msgss",
+            "msgsec",
+            "messagess",
+            "persecond",
+            "bytes",
+            "bytess",
+            "b",
+            "bs",
+        ];
+        if !units.contains(&letters(unit).as_str()) {
+            return None;
+        }
+        Some(match letters(name).trim_start_matches("pulsar") {
+            "bundle" | "bundlename" | "range" | "bundlerange" => Self::Bundle,
+            "namespace" => Self::Namespace,
+            "owner" | "broker" => Self::Owner,
+            "topics" | "topiccount" | "topicscount" => Self::Topics,
+            "topic" | "topicname" => Self::Topic,
+            "partition" | "partitionid" => Self::Partition,
+            "msgrate" | "msgratein" | "rate" | "ratein" | "messagerate" | "msgs" | "msgss"
+            | "messagess" | "msgpersec" | "messagespersecond" => Self::Rate,
+            "msgrateout" | "rateout" => Self::RateOut,
+            "msgthroughputin" | "throughputin" | "throughput" => Self::Throughput,
+            "msgsize" | "messagesize" => Self::Size,
+            _ => return None,
+        })
+    }
+}
+
+/// Where a table is in its file, and how it is written.
+#[derive(Clone, Debug)]
+pub(crate) struct Sheet {
+    source: Arc<Source>,
+    delimiter: u8,
+    header_line: usize,
+    header_start: usize,
+    columns: Vec<Option<Column>>,
+}
+
+/// One row of data.
+pub(crate) struct Row<'a> {
+    sheet: &'a Sheet,
+    record: &'a StringRecord,
+    decimal_mark: Option<char>,
+    pub(crate) origin: Origin,
+}
+
+impl Sheet {
+    pub(crate) fn find(source: &Arc<Source>) -> Option<Self> {
+        let mut header_start = 0;
+        for (header_line, line) in (1..).zip(source.text().split_inclusive('\n').take(TITLE_ROWS)) {
+            for delimiter in *b",;\t|" {
+                let start = &line[..line.floor_char_boundary(10_000)];
+                let header = reader(start, delimiter).into_records().next().and_then(Result::ok);
+                let columns: Vec<_> = header.iter().flatten().map(Column::named).collect();
+                let has = |column| columns.contains(&Some(column));
+                let names_units = has(Column::Bundle) || has(Column::Partition);
+                if names_units && columns.iter().flatten().count() > 1 && !line.contains(": ") {
+                    let source = Arc::clone(source);
+                    return Some(Self { source, delimiter, header_line, header_start, columns });
+                }
+            }
+            header_start += line.len();
+        }
+        None
+    }
+
+    pub(crate) fn system(&self) -> System {
+        if self.place(Column::Bundle).is_some() { System::Pulsar } else { System::Kafka }
+    }
+
+    fn place(&self, column: Column) -> Option<usize> {
+        self.columns.iter().position(|found| *found == Some(column))
+    }
+
+    /// Calls `visit` for each row but blank ones, repeated headers and totals.
+    pub(crate) fn for_each_row(
+        &self,
+        mut visit: impl FnMut(&Row<'_>) -> Result<(), Diagnostic>,
+    ) -> Result<(), Diagnostic> {
+        self.check_header()?;
+        let mut proven = None;
+        self.scan(None, |row| {
+            let mut cells = Column::NUMERIC.iter().filter_map(|column| row.text(*column));
+            proven = proven.or_else(|| cells.find_map(proven_mark));
+            Ok(())
+        })?;
+        // A spreadsheet separates with commas only where its decimal mark is a point.
+        self.scan(proven.or((self.delimiter == b',').then_some('.')), |row| {
+            if row.record.iter().skip(self.columns.len()).any(|cell| !cell.is_empty()) {
+                return Err(row
+                    .error("this row has more cells than the header")
+                    .with_hint("put quotes around a number that holds a comma"));
+            }
+            visit(row)
+        })
+    }
+
+    fn check_header(&self) -> Result<(), Diagnostic> {
+        let origin = Origin::new(&self.source, self.header_line, 0);
+        let count = |column| self.columns.iter().filter(|found| **found == Some(column)).count();
+        match count(Column::Rate) {
+            1 => Ok(()),
+            0 => Err(Diagnostic::new("no column holds messages per second")
+                .at(&origin)
+                .with_hint("name that column msg_rate")),
+            _ => Err(Diagnostic::new("several columns could be the message rate")
+                .at(&origin)
+                .with_hint("name one of them msg_rate, and rename the others")),
+        }
+    }
+
+    fn scan(
+        &self,
+        decimal_mark: Option<char>,
+        mut visit: impl FnMut(&Row<'_>) -> Result<(), Diagnostic>,
+    ) -> Result<(), Diagnostic> {
+        let text = &self.source.text()[self.header_start..];
+        let mut reader = reader(text, self.delimiter);
+        let mut record = StringRecord::new();
+        let (mut line, mut counted) = (self.header_line, 0);
+        // Text in memory, in rows of any length, cannot fail to be read.
+        while reader.read_record(&mut record).unwrap_or(false) {
+            let start = record.position().map_or(0, |position| position.byte() as usize);
+            let ends = text.as_bytes()[start..].iter().take_while(|b| matches!(b, b'\r' | b'\n'));
+            let start = start + ends.count();
+            line += text.as_bytes()[counted..start].iter().filter(|byte| **byte == b'\n').count();
+            counted = start;
+            let origin = Origin::new(&self.source, line, 0);
+            let row = Row { sheet: self, record: &record, decimal_mark, origin };
+            if row.is_data() {
+                visit(&row)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn reader(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {
+    let mut builder = ReaderBuilder::new();
+    builder.delimiter(delimiter).has_headers(false).flexible(true).trim(Trim::All);
+    builder.from_reader(text.as_bytes())
+}
+
+impl Row<'_> {
+    fn is_data(&self) -> bool {
+        let unit = self.text(Column::Bundle).or_else(|| self.text(Column::Partition));
+        let mut filled = self.record.iter().filter(|cell| !cell.is_empty());
+        let first = filled.next().unwrap_or_default().to_lowercase();
+        let has_unit = unit.is_some_and(|unit| unit.contains(|c: char| c.is_ascii_digit()));
+        let is_total = !has_unit && ["total", "sum"].iter().any(|word| first.contains(word));
+        let is_remark = first.starts_with('#') || filled.next().is_none() && !first.contains("0x");
+        let is_header = !has_unit && unit.and_then(Column::named).is_some();
+        !(is_total || is_remark || is_header)
+    }
+
+    pub(crate) fn error(&self, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::new(message).at(&self.origin)
+    }
+
+    pub(crate) fn text(&self, column: Column) -> Option<&str> {
+        let cell = self.record.get(self.sheet.place(column)?)?;
+        let is_blank =
+            ["", "-", "n/a", "na", "#n/a", "null"].iter().any(|b| cell.eq_ignore_ascii_case(b));
+        (!is_blank).then(|| cell.trim_matches('"'))
+    }
+
+    pub(crate) fn number(&self, column: Column) -> Result<Option<f64>, Diagnostic> {
+        let Some(cell) = self.text(column) else { return Ok(None) };
+        let shown = if looks_secret(cell) { "…" } else { cell };
+        let number = read(cell, self.decimal_mark.unwrap_or('.'));
+        if self.decimal_mark.is_none() && number != read(cell, ',') {
+            return Err(self
+                .error(format!("`{shown}` is ambiguous: its mark may be for thousands or decimals"))
+                .with_hint(
+                    "save the numbers without thousands marks, or as comma-separated values",
+                ));
+        }
+        number.filter(|number| *number >= 0.0).map(Some).ok_or_else(|| {
+            self.error(format!("`{shown}` is not a number of zero or more"))
+                .with_hint("write plain numbers, with one decimal mark throughout the file")
+        })
+    }
+}

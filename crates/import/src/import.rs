@@ -1,0 +1,174 @@
+use std::collections::BTreeSet;
+use std::fmt::Display;
+
+use rollcast_document::{Node, Origin};
+
+/// The system that is rolled out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum System {
+    /// Pulsar's brokers.
+    Pulsar,
+    /// A Kafka consumer group.
+    Kafka,
+}
+
+impl System {
+    /// The key of its block in a scenario.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Pulsar => "pulsar",
+            Self::Kafka => "kafka",
+        }
+    }
+}
+
+/// What some files say, and what they do not.
+#[derive(Clone, Debug)]
+pub struct Import {
+    /// What they describe.
+    pub system: System,
+    /// The workload's or the group's name.
+    pub name: Option<String>,
+    /// The values, each path once.
+    pub settings: Vec<Setting>,
+    /// The paths, which may lead into lists, of values that were made up so that it runs.
+    pub placeholders: Vec<String>,
+    /// What was not found.
+    pub missing: Vec<Missing>,
+    /// What is probably not as the user thinks.
+    pub warnings: Vec<String>,
+    /// What else was found.
+    pub notes: Vec<String>,
+    warned: BTreeSet<String>,
+}
+
+/// A value for a scenario.
+#[derive(Clone, Debug)]
+pub struct Setting {
+    /// Where it goes.
+    pub path: String,
+    /// The value, with where it was read.
+    pub value: Node,
+    /// How it follows from there, if that is not plain.
+    pub remark: String,
+}
+
+/// Something that no file told.
+#[derive(Clone, Debug)]
+pub struct Missing {
+    /// What it is.
+    pub what: String,
+    /// The command or flag that would supply it.
+    pub remedy: String,
+}
+
+impl Setting {
+    pub(crate) fn because(&mut self, remark: impl Into<String>) {
+        self.remark = remark.into();
+    }
+}
+
+impl Import {
+    pub(crate) fn new(system: System) -> Self {
+        Self {
+            system,
+            name: None,
+            settings: Vec::new(),
+            placeholders: Vec::new(),
+            missing: Vec::new(),
+            warnings: Vec::new(),
+            notes: Vec::new(),
+            warned: BTreeSet::new(),
+        }
+    }
+
+    /// The value at exactly `path`.
+    pub fn get(&self, path: &str) -> Option<&Node> {
+        self.settings.iter().find(|setting| setting.path == path).map(|setting| &setting.value)
+    }
+
+    /// The scalar at exactly `path`.
+    pub fn text(&self, path: &str) -> Option<&str> {
+        self.get(path)?.text()
+    }
+
+    pub(crate) fn number(&self, path: &str) -> Option<f64> {
+        self.get(path)?.number()
+    }
+
+    pub(crate) fn has(&self, path: &str) -> bool {
+        self.get(path).is_some()
+    }
+
+    pub(crate) fn set(&mut self, path: &str, value: Node) -> &mut Setting {
+        let setting = Setting { path: path.into(), value, remark: String::new() };
+        let place = self.settings.iter().position(|setting| setting.path == path);
+        let place = place.unwrap_or(self.settings.len());
+        self.settings.splice(place..self.settings.len().min(place + 1), [setting]);
+        &mut self.settings[place]
+    }
+
+    pub(crate) fn put(&mut self, path: &str, value: impl Display, origin: &Origin) -> &mut Setting {
+        self.set(path, Node::scalar(value, origin))
+    }
+
+    /// Takes over a scalar, if there is one, without the quotes that its own format needed.
+    pub(crate) fn copy(&mut self, path: &str, node: Option<&Node>) {
+        if let Some((text, node)) = node.and_then(|node| Some((node.text()?, node))) {
+            self.put(path, text.trim(), &node.origin);
+        }
+    }
+
+    pub(crate) fn unset(&mut self, path: &str) -> Option<Node> {
+        let place = self.settings.iter().position(|setting| setting.path == path)?;
+        Some(self.settings.remove(place).value)
+    }
+
+    /// A made-up value for `path`, for the caller to put there.
+    pub(crate) fn placeholder(&mut self, path: String, value: impl Display) -> Node {
+        self.placeholders.push(path);
+        Node::scalar(value, &Origin::label("PLACEHOLDER"))
+    }
+
+    /// Makes `value` up for `path`, unless a file gave one. Returns whether it had to.
+    pub(crate) fn make_up(&mut self, path: &str, value: impl Display) -> bool {
+        let is_missing = !self.has(path);
+        if is_missing {
+            let value = self.placeholder(path.into(), value);
+            self.set(path, value);
+        }
+        is_missing
+    }
+
+    pub(crate) fn lacks(&mut self, what: impl Into<String>, remedy: impl Into<String>) {
+        self.missing.push(Missing { what: what.into(), remedy: remedy.into() });
+    }
+
+    pub(crate) fn warn(&mut self, origin: &Origin, warning: impl Display) {
+        let warning = format!("{origin}: {warning}");
+        if self.warned.insert(warning.clone()) {
+            self.warnings.push(warning);
+        }
+    }
+}
+
+/// A measured figure, without the digits that only a float has.
+pub(crate) fn rounded(value: f64) -> f64 {
+    format!("{value:.5e}").parse().unwrap_or(value)
+}
+
+/// Some of `names`, for a message.
+pub(crate) fn some_of<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
+    let mut names = names.into_iter();
+    let shown: Vec<String> = names.by_ref().take(12).map(|name| name.as_ref().into()).collect();
+    shown.join(", ") + if names.next().is_some() { ", …" } else { "" }
+}
+
+/// The key among `keys` that `key` misses by a letter or two.
+pub(crate) fn slip_for<'a>(key: &str, keys: &[&'a str]) -> Option<&'a str> {
+    let is_near = |known: &&str| {
+        known.len().abs_diff(key.len()) <= 2
+            && strsim::osa_distance(&known.to_lowercase(), &key.to_lowercase()) <= 2
+    };
+    keys.iter().copied().find(is_near).filter(|_| !keys.contains(&key))
+}

@@ -1,0 +1,314 @@
+//! The consumer's properties and habits, from wherever its framework takes them.
+
+use std::collections::BTreeSet;
+
+use rollcast_document::{Origin, parse_bool, parse_number};
+
+use super::CONCURRENCY;
+use super::application::{Application, Found, letters, relaxed};
+use super::topics::Topics;
+use crate::import::{slip_for, some_of};
+use crate::{Catalogue, Import, Options};
+
+const SPRING_CONSUMER: &str = "spring.kafka.consumer";
+const STREAM: &str = "spring.cloud.stream";
+/// Spring Boot's own keys under `spring.kafka.consumer`, and the properties that they set.
+const NAMED_KEYS: [(&str, &str); 10] = [
+    ("group-id", "group.id"),
+    ("client-id", "client.id"),
+    ("auto-commit-interval", "auto.commit.interval.ms"),
+    ("auto-offset-reset", "auto.offset.reset"),
+    ("enable-auto-commit", "enable.auto.commit"),
+    ("heartbeat-interval", "heartbeat.interval.ms"),
+    ("max-poll-records", "max.poll.records"),
+    ("max-poll-interval", "max.poll.interval.ms"),
+    ("fetch-max-wait", "fetch.max.wait.ms"),
+    ("isolation-level", "isolation.level"),
+];
+const ASSIGNORS: &str = "partition.assignment.strategy";
+
+pub(crate) fn is_consumer_key(key: &str) -> bool {
+    let marks = [
+        "group.",
+        "bootstrap.servers",
+        "session.timeout",
+        "heartbeat.interval",
+        "max.poll.",
+        "auto.offset",
+        "enable.auto",
+        ASSIGNORS,
+    ];
+    marks.iter().any(|mark| key.starts_with(mark))
+}
+
+/// Writes `kafka.consumer` and `kafka.app`, notes the subscription, and returns the group's id.
+pub(super) fn write(
+    application: &Application,
+    options: &Options,
+    catalogue: &Catalogue,
+    topics: &mut Topics,
+    import: &mut Import,
+) -> Option<String> {
+    let consumer = Consumer { application, bindings: bindings(application, options, import) };
+    for &key in catalogue.consumer_keys.iter().filter(|key| **key != "group.id") {
+        if let Some(found) = consumer.property(key) {
+            put(&format!("kafka.consumer.{key}"), found, |text| native_value(key, text), import);
+        }
+    }
+    consumer.write_habits(import);
+    consumer.warn_of_dead_keys(catalogue, import);
+    consumer.warn_of_streams(import);
+    consumer.subscribe(topics);
+    let group = consumer.of_binding("group").or_else(|| consumer.property("group.id"));
+    if group.is_none() && application.spring.is_empty() && application.plain.is_empty() {
+        import.lacks(
+            "the application's own settings",
+            "its application.yml, or its consumer.properties",
+        );
+    } else if group.is_none() {
+        import.lacks(
+            "the group, and its threads if the application's own keys or code set them",
+            "set kafka.app.concurrency",
+        );
+    }
+    group?.value.ok()
+}
+
+fn put(path: &str, found: Found, convert: impl Fn(&str) -> String, import: &mut Import) {
+    match found.value {
+        Ok(text) if text.is_empty() => {}
+        Ok(text) => import.put(path, convert(&text), &found.origin).because(found.remark),
+        Err(why) => import.lacks(
+            format!("{path}, set at {}: {why}", found.origin),
+            "look it up in the ConsumerConfig that the application logs at its start",
+        ),
+    }
+}
+
+/// Classes by their short names, and librdkafka's assignors by Java's.
+fn native_value(key: &str, text: &str) -> String {
+    if key != ASSIGNORS {
+        return text.into();
+    }
+    let short = |name: &str| match name.trim().rsplit('.').next().unwrap_or(name) {
+        "range" => "RangeAssignor".to_owned(),
+        "roundrobin" => "RoundRobinAssignor".to_owned(),
+        "cooperative-sticky" => "CooperativeStickyAssignor".to_owned(),
+        class => class.to_owned(),
+    };
+    text.split(',').filter(|name| !name.trim().is_empty()).map(short).collect::<Vec<_>>().join(",")
+}
+
+/// A duration of Spring's: `5s`, `PT5S`, or a bare number of milliseconds.
+fn millis(text: &str) -> Option<f64> {
+    let units = text.to_lowercase();
+    let parsed = || humantime::parse_duration(units.trim_start_matches("pt")).ok();
+    parse_number(text).or_else(|| parsed().map(|duration| duration.as_millis() as f64))
+}
+
+/// Spring Cloud Stream's input bindings, of one group.
+fn bindings(application: &Application, options: &Options, import: &mut Import) -> Vec<String> {
+    let prefix = format!("{STREAM}.bindings.");
+    let names: BTreeSet<&str> = application
+        .spring
+        .values()
+        .filter_map(|(key, _)| key.strip_prefix(&prefix)?.split('.').next())
+        .collect();
+    let group_of = |name: &str| application.text(&format!("{prefix}{name}.group"));
+    let is_input = |name: &&str| name.contains("-in-") || *name == "input";
+    let inputs: Vec<&str> =
+        names.into_iter().filter(|name| is_input(name) || group_of(name).is_some()).collect();
+    let groups: BTreeSet<String> = inputs.iter().filter_map(|name| group_of(name)).collect();
+    let chosen = options.group.as_ref().or(groups.first());
+    if let Some(first) = groups.first().filter(|_| groups.len() > 1 && options.group.is_none()) {
+        import.lacks(
+            format!("which of the groups {} is meant; {first} is assumed", some_of(&groups)),
+            "--group NAME",
+        );
+    }
+    inputs.into_iter().filter(|name| group_of(name).as_ref() == chosen).map(Into::into).collect()
+}
+
+struct Consumer<'a> {
+    application: &'a Application,
+    bindings: Vec<String>,
+}
+
+impl Consumer<'_> {
+    fn of_binding(&self, key: &str) -> Option<Found> {
+        let own =
+            self.application.get(&format!("{STREAM}.bindings.{}.{key}", self.bindings.first()?));
+        own.or_else(|| self.application.get(&format!("{STREAM}.default.{key}")))
+    }
+
+    /// A native property, from the strongest place that sets it.
+    fn property(&self, key: &str) -> Option<Found> {
+        let application = self.application;
+        let under = |prefix: &str| application.get(&format!("{prefix}.{key}"));
+        let binding = self.bindings.first().map_or("", String::as_str);
+        let maps = [
+            format!("{STREAM}.kafka.bindings.{binding}.consumer.configuration"),
+            format!("{STREAM}.kafka.binder.consumer-properties"),
+            format!("{STREAM}.kafka.binder.configuration"),
+            format!("{SPRING_CONSUMER}.properties"),
+        ];
+        maps.iter()
+            .find_map(|prefix| under(prefix))
+            .or_else(|| self.named(key))
+            .or_else(|| under("spring.kafka.properties"))
+            .or_else(|| self.by_variable_name(key))
+            .or_else(|| application.get_plain(key))
+    }
+
+    fn named(&self, key: &str) -> Option<Found> {
+        let (name, _) = NAMED_KEYS.iter().find(|(_, native)| *native == key)?;
+        let mut found = self.application.get(&format!("{SPRING_CONSUMER}.{name}"))?;
+        if let Some(millis) =
+            found.value.as_deref().ok().filter(|_| key.ends_with(".ms")).and_then(millis)
+        {
+            found.value = Ok(millis.to_string());
+        }
+        Some(found)
+    }
+
+    fn variables(&self) -> impl Iterator<Item = &String> {
+        let environment = self.application.environment.iter();
+        environment
+            .flat_map(|environment| environment.variables.keys())
+            .filter(|name| !name.starts_with("SPRING_"))
+    }
+
+    /// Many applications turn `KAFKA_SESSION_TIMEOUT_MS` into `session.timeout.ms`. Spring does not.
+    fn by_variable_name(&self, key: &str) -> Option<Found> {
+        let ending = key.to_uppercase().replace('.', "_");
+        let fits = |name: &&String| {
+            name.strip_suffix(&ending).is_some_and(|prefix| {
+                let is_ours =
+                    prefix.contains("KAFKA") || prefix.contains("CONSUMER") || key == "group.id";
+                is_ours
+                    && !prefix.contains("PRODUCER")
+                    && (prefix.is_empty() || prefix.ends_with('_'))
+            })
+        };
+        let name = self.variables().find(fits).filter(|_| self.application.spring.is_empty())?;
+        let found = self.application.get(name)?;
+        Some(Found { remark: format!("going by the name {name}"), ..found })
+    }
+
+    fn subscribe(&self, topics: &mut Topics) {
+        let outputs =
+            ["OUTPUT", "TARGET", "SINK", "PRODUCE", "ERROR", "DLQ", "DLT", "DEAD", "REPLY"];
+        let is_input = |name: &&String| {
+            (name.ends_with("TOPIC") || name.ends_with("TOPICS"))
+                && !outputs.iter().any(|word| name.contains(word))
+        };
+        let destinations =
+            self.bindings.iter().map(|name| format!("{STREAM}.bindings.{name}.destination"));
+        let keys = destinations.chain(self.variables().filter(is_input).cloned());
+        for found in keys.filter_map(|key| self.application.get(&key)) {
+            for name in found.value.iter().flat_map(|names| names.split(',')).map(str::trim) {
+                if Topics::is_legal(name) && parse_bool(name).is_none() {
+                    topics.topic(name, &found.origin);
+                }
+            }
+        }
+    }
+
+    fn write_habits(&self, import: &mut Import) {
+        let application = self.application;
+        let concurrency = self.of_binding("consumer.concurrency");
+        if let Some(found) =
+            concurrency.or_else(|| application.get("spring.kafka.listener.concurrency"))
+        {
+            put(CONCURRENCY, found, str::to_owned, import);
+        }
+        let stated = import.unset("kafka.consumer.enable.auto.commit");
+        let spring = Origin::label("Spring turns auto-commit off");
+        match stated.as_ref().map(|node| (node.flag(), &node.origin)) {
+            Some((Some(true), origin)) => {
+                import.put("kafka.app.commit", "auto", origin).because("auto-commit is on")
+            }
+            Some((_, origin)) => {
+                import.put("kafka.app.commit", "after-batch", origin).because("auto-commit is off")
+            }
+            None if application.is_spring => {
+                _ = import.put("kafka.app.commit", "after-batch", &spring)
+            }
+            None => {}
+        }
+        if application.is_spring {
+            self.check_shutdown_phase(import);
+        }
+    }
+
+    fn check_shutdown_phase(&self, import: &mut Import) {
+        let Some(found) = self.application.get("spring.lifecycle.timeout-per-shutdown-phase")
+        else {
+            return;
+        };
+        let Some(phase) = found.value.as_deref().ok().and_then(millis).map(|millis| millis / 1e3)
+        else {
+            return;
+        };
+        import.notes.push(format!(
+            "Spring waits up to {phase} s for each shutdown phase ({}).",
+            found.origin
+        ));
+        let sleep = import.text("kubernetes.preStop.sleep").and_then(millis).unwrap_or(0.0) / 1e3;
+        let left = import
+            .number("kubernetes.terminationGracePeriodSeconds")
+            .map(|grace| (grace - sleep).max(0.0));
+        if let Some(left) = left.filter(|left| *left < phase) {
+            let warning = format!(
+                "a shutdown phase may take {phase} s, but only {left} s of the grace period are left after preStop"
+            );
+            import.warn(&found.origin, warning);
+        }
+    }
+
+    fn warn_of_dead_keys(&self, catalogue: &Catalogue, import: &mut Import) {
+        let keys = &catalogue.consumer_keys;
+        for (key, node) in &self.application.plain {
+            if let Some(meant) = slip_for(key, keys) {
+                import
+                    .warn(&node.origin, format!("Kafka ignores `{key}`; did you mean `{meant}`?"));
+            }
+        }
+        for (key, (written, node)) in &self.application.spring {
+            let Some(rest) =
+                key.strip_prefix(SPRING_CONSUMER).and_then(|rest| rest.strip_prefix('.'))
+            else {
+                continue;
+            };
+            let is_named = NAMED_KEYS.iter().any(|(name, _)| relaxed(name) == rest);
+            let bare = letters(rest.trim_start_matches("properties."));
+            let resembles = |native: &&str| {
+                letters(native).trim_end_matches("ms") == bare.trim_end_matches("ms")
+            };
+            let meant = keys
+                .iter()
+                .copied()
+                .find(resembles)
+                .or_else(|| slip_for(rest.strip_prefix("properties.")?, keys));
+            if let Some(meant) =
+                meant.filter(|meant| !is_named && rest != format!("properties.{meant}"))
+            {
+                let warning = format!(
+                    "`{written}` does nothing; write `{SPRING_CONSUMER}.properties.{meant}`"
+                );
+                import.warn(&node.origin, warning);
+            }
+        }
+    }
+
+    fn warn_of_streams(&self, import: &mut Import) {
+        let application = self.application;
+        let id = application
+            .get("spring.kafka.streams.application-id")
+            .or_else(|| self.by_variable_name("application.id"));
+        if let Some(found) = id.or_else(|| application.get_plain("application.id")) {
+            let warning = "this is Kafka Streams, whose assignor is not modelled; the forecast is that of a plain consumer";
+            import.warn(&found.origin, warning);
+        }
+    }
+}

@@ -1,0 +1,193 @@
+//! The group as its coordinator describes it: members, partitions and, over time, rates.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rollcast_document::{Diagnostic, Origin};
+
+use super::topics::Topics;
+use super::{CONCURRENCY, INSTANCE_ID, POD_NAME, REPLICAS};
+use crate::files::{Content, Part};
+use crate::formats::describe::{self, Member, Table};
+use crate::import::some_of;
+use crate::{Import, Options};
+
+/// Writes what the tables say of the `wanted` group, and returns its name if they give it.
+pub(super) fn write(
+    parts: &[Part],
+    wanted: Option<&str>,
+    options: &Options,
+    topics: &mut Topics,
+    import: &mut Import,
+) -> Result<Option<String>, Diagnostic> {
+    let mut tables = Vec::new();
+    for part in parts.iter().filter(|part| matches!(part.content, Content::Describe)) {
+        tables.extend(describe::parse(part.origin.source())?);
+    }
+    let group = choose_group(&tables, wanted, options, import)?;
+    for table in &mut tables {
+        table.rows.retain(|row| row.group.is_none() || row.group == group);
+    }
+    tables.retain(|table| !table.rows.is_empty());
+    write_members(&tables, import);
+    for table in &tables {
+        for (topic, number) in table.rows.iter().flat_map(|row| &row.assignment) {
+            topics.partition(topic, *number, &table.origin)?;
+        }
+    }
+    tables.retain(|table| table.rows[0].partition.is_some());
+    if let Some(last) = tables.last() {
+        add_partitions(last, topics, import)?;
+    }
+    match (&tables[..], options.gap.filter(|gap| !gap.is_zero())) {
+        ([first, .., last], Some(gap)) => add_rates(first, last, gap.as_secs_f64(), topics)?,
+        ([_, _, ..], None) => {
+            import.lacks("the time between the snapshots, which gives the rates", "--gap 60s")
+        }
+        _ => {}
+    }
+    Ok(group.map(Into::into))
+}
+
+fn choose_group<'a>(
+    tables: &[Table<'a>],
+    wanted: Option<&str>,
+    options: &Options,
+    import: &mut Import,
+) -> Result<Option<&'a str>, Diagnostic> {
+    let groups: BTreeSet<&str> =
+        tables.iter().flat_map(|table| &table.rows).filter_map(|row| row.group).collect();
+    let Some(&first) = groups.first() else { return Ok(None) };
+    if let Some(&group) = groups.iter().find(|group| Some(**group) == wanted) {
+        return Ok(Some(group));
+    }
+    if groups.len() > 1 || options.group.is_some() {
+        return Err(Diagnostic::new("it is not clear which of the described groups is meant")
+            .at(&tables[0].origin)
+            .with_hint(format!("choose with --group: {}", some_of(groups))));
+    }
+    if let Some(wanted) = wanted {
+        import.warn(
+            &tables[0].origin,
+            format!("this describes `{first}`, but the settings are those of `{wanted}`"),
+        );
+    }
+    Ok(Some(first))
+}
+
+/// A member's id without the UUID that the coordinator appends.
+fn id_prefix<'a>(member: &Member<'a>) -> Option<&'a str> {
+    member.id.get(..member.id.len().checked_sub(37)?).filter(|prefix| !prefix.is_empty())
+}
+
+fn write_members(tables: &[Table<'_>], import: &mut Import) {
+    // Only `--members` shows the members that own nothing.
+    let listed = tables.iter().rfind(|table| table.rows[0].partition.is_none());
+    let Some(table) = listed.or(tables.last()) else { return };
+    let members: BTreeMap<&str, Member<'_>> =
+        table.rows.iter().filter_map(|row| row.member).map(|m| (m.id, m)).collect();
+    let hosts: BTreeSet<&str> = members.values().map(|member| member.host).collect();
+    if members.is_empty() {
+        return import.warn(&table.origin, "the group has no members");
+    }
+    let seen = format!(
+        "{} members on {} host{}",
+        members.len(),
+        hosts.len(),
+        if hosts.len() > 1 { "s" } else { "" }
+    );
+    // One host for all is a laptop or a gateway, which says nothing of pods.
+    let pods = if hosts.len() > 1 && members.len().is_multiple_of(hosts.len()) {
+        hosts.len()
+    } else {
+        members.len()
+    };
+    if !import.has(REPLICAS) {
+        let each = import
+            .number(CONCURRENCY)
+            .filter(|each| *each >= 1.0 && members.len() as f64 % each == 0.0);
+        let pods = each
+            .filter(|_| pods == members.len())
+            .map_or(pods, |each| members.len() / each as usize);
+        import.put(REPLICAS, pods, &table.origin).because(&seen);
+    }
+    let replicas = import.number(REPLICAS).unwrap_or(1.0);
+    let each = members.len() as f64 / replicas;
+    if !import.has(CONCURRENCY) && each > 1.0 && each.fract() == 0.0 {
+        import.put(CONCURRENCY, each, &table.origin).because(&seen);
+    }
+    let configured = replicas * import.number(CONCURRENCY).unwrap_or(1.0);
+    if configured != members.len() as f64 {
+        import.warn(
+            &table.origin,
+            format!("this shows {seen}, but the scenario has {configured} members"),
+        );
+    }
+    if listed.is_none() {
+        import.lacks("members that own no partition", "kafka-consumer-groups --describe --members");
+    }
+    let is_static =
+        |member: &Member<'_>| id_prefix(member).is_some_and(|prefix| prefix != member.client_id);
+    if members.values().all(is_static) && !import.has(INSTANCE_ID) {
+        import
+            .put(INSTANCE_ID, POD_NAME, &table.origin)
+            .because("the members' ids are static ones");
+    }
+}
+
+fn add_partitions(
+    table: &Table<'_>,
+    topics: &mut Topics,
+    import: &mut Import,
+) -> Result<(), Diagnostic> {
+    let owned_rows = table.rows.iter().filter(|row| row.member.is_some());
+    let owned: BTreeSet<&str> =
+        owned_rows.filter_map(|row| Some(row.partition.as_ref()?.topic)).collect();
+    let mut abandoned = BTreeSet::new();
+    let mut lag = 0u64;
+    for row in &table.rows {
+        let Some(partition) = &row.partition else { continue };
+        if owned.is_empty() || owned.contains(partition.topic) {
+            topics.partition(
+                partition.topic,
+                partition.number,
+                &Origin::new(table.origin.source(), row.line, 0),
+            )?;
+            lag = lag.saturating_add(partition.lag);
+        } else {
+            abandoned.insert(partition.topic);
+        }
+    }
+    import
+        .notes
+        .push(format!("The group's lag was {lag} ({}); a run starts with none.", table.origin));
+    if !abandoned.is_empty() {
+        import.notes.push(format!(
+            "No member owns these topics, so they are left out: {}.",
+            some_of(abandoned)
+        ));
+    }
+    Ok(())
+}
+
+fn end_offsets<'a>(table: &Table<'a>) -> BTreeMap<(&'a str, u32), u64> {
+    let partitions = table.rows.iter().filter_map(|row| row.partition.as_ref());
+    partitions.filter_map(|p| Some(((p.topic, p.number), p.end_offset?))).collect()
+}
+
+fn add_rates(
+    first: &Table<'_>,
+    last: &Table<'_>,
+    seconds: f64,
+    topics: &mut Topics,
+) -> Result<(), Diagnostic> {
+    let before = end_offsets(first);
+    let names = [first, last].map(|table| table.origin.source().name());
+    let origin = Origin::label(format!("{} and {}, {seconds} s apart", names[0], names[1]));
+    for ((topic, number), end) in end_offsets(last) {
+        // Offsets only grow, so the snapshots may come in either order.
+        if let Some(start) = before.get(&(topic, number)).filter(|_| topics.has(topic)) {
+            topics.set_rate(topic, number, end.abs_diff(*start) as f64 / seconds, &origin)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,102 @@
+//! A Kafka consumer group: its pods, its settings, and its topics with their traffic.
+
+mod application;
+mod consumer;
+mod group;
+mod placeholders;
+mod profiles;
+mod topics;
+
+use rollcast_document::{Diagnostic, Origin};
+
+use self::application::Application;
+pub(crate) use self::application::is_spring_key;
+pub(crate) use self::consumer::is_consumer_key;
+use self::topics::Topics;
+use crate::files::{Content, Part};
+use crate::formats::logs::application_start;
+use crate::kubernetes::{Environment, Objects, Workload};
+use crate::samples::Samples;
+use crate::{Catalogue, Import, Options, numbered_lines};
+
+const REPLICAS: &str = "kafka.replicas";
+const CONCURRENCY: &str = "kafka.app.concurrency";
+const INSTANCE_ID: &str = "kafka.consumer.group.instance.id";
+/// How a scenario spells the pod's name, and something that is new in every process.
+const POD_NAME: &str = "${POD_NAME}";
+const RANDOM: &str = "${random.uuid}";
+
+pub(crate) fn read(
+    parts: &[Part],
+    objects: &Objects,
+    options: &Options,
+    catalogue: &Catalogue,
+    import: &mut Import,
+) -> Result<(), Diagnostic> {
+    let workload = Workload::choose(objects, options.workload.as_deref(), score)?;
+    let environment = workload.as_ref().map(Environment::of);
+    match workload.as_ref().zip(environment.as_ref()) {
+        Some((workload, environment)) => workload.write(REPLICAS, environment, import),
+        None => import.lacks(
+            "the pods' kind, grace period, probes and environment",
+            "kubectl get deploy,sts,cm,hpa,pdb -o yaml",
+        ),
+    }
+    let application =
+        Application::gather(parts, objects, workload.as_ref(), environment, options, import)?;
+    let mut topics = Topics::default();
+    let configured_group = consumer::write(&application, options, catalogue, &mut topics, import);
+    let wanted = options.group.clone().or(configured_group);
+    let described = group::write(parts, wanted.as_deref(), options, &mut topics, import)?;
+    if let Some(group) = described.or(wanted) {
+        import.notes.push(format!("The consumer group is `{group}`."));
+        import.name = Some(group);
+    }
+    topics.add_sheets(parts, import)?;
+    topics.write(objects, import);
+    if import.make_up(REPLICAS, 3) {
+        import.lacks("the number of pods", "kubectl get deploy,sts -o yaml");
+    }
+    write_timings(parts, import);
+    Ok(())
+}
+
+/// How surely it is a consumer, rather than a producer, a sidecar or Kafka itself.
+fn score(workload: &Workload<'_>) -> u32 {
+    let environment = Environment::of(workload);
+    let has = |part: &str| u32::from(environment.variables.keys().any(|name| name.contains(part)));
+    let names = [workload.name(), workload.container_name(), workload.image()];
+    let is_named =
+        |part: &str| u32::from(names.iter().any(|name| name.to_lowercase().contains(part)));
+    if has("KAFKA_LISTENERS") + has("KAFKA_CFG_") + has("KAFKA_NODE_ID") + has("KAFKA_BROKER_ID")
+        > 0
+    {
+        return 0;
+    }
+    1 + 8 * (has("GROUP_ID") | has("CONSUMER") | has("KAFKA_LISTENER"))
+        + 4 * (has("APPLICATION_ID") | is_named("consumer"))
+        + 2 * (has("KAFKA") | has("SPRING"))
+}
+
+fn write_timings(parts: &[Part], import: &mut Import) {
+    let mut starts = Samples::default();
+    for part in parts.iter().filter(|part| matches!(part.content, Content::ApplicationLog)) {
+        let source = part.origin.source();
+        for (number, line) in numbered_lines(source) {
+            if let Some(seconds) = application_start(line) {
+                starts.add(seconds, &Origin::new(source, number, 0));
+            }
+        }
+    }
+    starts.write("kafka.timing.startup", "the process's age when Spring had started", import);
+    if !import.has("kafka.timing.startup") {
+        import.lacks(
+            "start-up times",
+            "kubectl get pods -o yaml, or kubectl logs of a Spring Boot pod",
+        );
+    }
+    import.lacks(
+        "shutdown and processing times, and settings made in code",
+        "measure them, and set kafka.timing",
+    );
+}

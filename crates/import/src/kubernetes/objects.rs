@@ -1,0 +1,113 @@
+use std::collections::BTreeMap;
+
+use rollcast_document::Node;
+
+/// The objects of all manifests, with patches applied.
+#[derive(Debug, Default)]
+pub(crate) struct Objects {
+    objects: Vec<Node>,
+    /// Places in `objects` by kind and name, then by namespace.
+    index: BTreeMap<(String, String), BTreeMap<Option<String>, usize>>,
+}
+
+pub(crate) fn name_of(object: &Node) -> &str {
+    object.text_at("metadata.name").unwrap_or_default()
+}
+
+pub(super) fn namespace_of(object: &Node) -> Option<&str> {
+    object.text_at("metadata.namespace")
+}
+
+impl Objects {
+    pub(crate) fn collect<'a>(manifests: impl IntoIterator<Item = &'a Node>) -> Self {
+        let mut objects = Self::default();
+        manifests.into_iter().for_each(|manifest| objects.add(manifest));
+        objects
+    }
+
+    fn add(&mut self, object: &Node) {
+        let kind = object.text_at("kind").unwrap_or_default();
+        if kind.ends_with("List") {
+            return object.items_at("items").iter().for_each(|item| self.add(item));
+        }
+        let (name, namespace) = (name_of(object), namespace_of(object));
+        match self.place(kind, name, namespace) {
+            _ if kind == "Secret" => {}
+            Some(place) if is_whole_workload(object) => self.objects[place] = object.clone(),
+            Some(place) => patch(&mut self.objects[place], object),
+            None => {
+                let namesakes = self.index.entry((kind.into(), name.into())).or_default();
+                namesakes.insert(namespace.map(str::to_owned), self.objects.len());
+                self.objects.push(object.clone());
+            }
+        }
+    }
+
+    /// An object without a namespace goes wherever it is applied, so it matches any.
+    fn place(&self, kind: &str, name: &str, namespace: Option<&str>) -> Option<usize> {
+        let namesakes = self.index.get(&(kind.into(), name.into()))?;
+        let exact = namesakes.get(&namespace.map(str::to_owned)).or_else(|| namesakes.get(&None));
+        exact.or_else(|| namesakes.values().next().filter(|_| namespace.is_none())).copied()
+    }
+
+    pub(crate) fn first(&self) -> Option<&Node> {
+        self.objects.first()
+    }
+
+    pub(crate) fn of_kind<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Node> {
+        self.objects.iter().filter(move |object| object.text_at("kind") == Some(kind))
+    }
+
+    /// The object that `referrer` means by `name`.
+    pub(crate) fn named(&self, kind: &str, name: &str, referrer: &Node) -> Option<&Node> {
+        self.place(kind, name, namespace_of(referrer)).map(|place| &self.objects[place])
+    }
+}
+
+/// A whole workload replaces an earlier one, as `kubectl apply` would; anything less is a patch.
+fn is_whole_workload(object: &Node) -> bool {
+    let containers = object.items_at("spec.template.spec.containers");
+    object.at("spec.selector").is_some()
+        && !containers.is_empty()
+        && containers.iter().all(|container| container.get("image").is_some())
+}
+
+/// A strategic merge patch: maps merge, and so do lists whose items have names.
+fn patch(base: &mut Node, upper: &Node) {
+    let is_named = |list: &Node| list.items().iter().all(|item| item.get("name").is_some());
+    if base.is_map() && upper.is_map() && upper.text_at("$patch") != Some("replace") {
+        let mut patched = upper.clone();
+        let lower: BTreeMap<&str, &Node> =
+            base.entries().iter().map(|entry| (entry.key.as_str(), &entry.node)).collect();
+        for entry in patched.entries_mut() {
+            if let Some(&below) = lower.get(entry.key.as_str()) {
+                let above = std::mem::replace(&mut entry.node, below.clone());
+                patch(&mut entry.node, &above);
+            }
+        }
+        let given: BTreeMap<&str, ()> =
+            upper.entries().iter().map(|e| (e.key.as_str(), ())).collect();
+        let untouched = base.entries().iter().filter(|e| !given.contains_key(e.key.as_str()));
+        patched.entries_mut().extend(untouched.cloned());
+        *base = patched;
+    } else if base.is_list() && upper.is_list() && is_named(base) && is_named(upper) {
+        *base = Node::list(patch_items(base.items(), upper.items()), &base.origin);
+    } else if upper.is_map() {
+        *base = upper.clone();
+    } else {
+        base.merge(upper);
+    }
+}
+
+fn patch_items(base: &[Node], upper: &[Node]) -> Vec<Node> {
+    let mut items = base.to_vec();
+    let places: BTreeMap<_, _> = base.iter().map(|item| item.text_at("name")).zip(0..).collect();
+    for item in upper {
+        match places.get(&item.text_at("name")) {
+            Some(&place) => patch(&mut items[place], item),
+            None => items.push(item.clone()),
+        }
+    }
+    items.retain(|item| item.text_at("$patch") != Some("delete"));
+    items
+}

@@ -1,0 +1,196 @@
+//! `broker.conf`, and the environment that the image's start script writes over it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rollcast_document::{Node, Origin};
+
+use super::{LOAD_MANAGER, METADATA_STORE, load_manager_of};
+use crate::files::{Content, Part};
+use crate::import::slip_for;
+use crate::kubernetes::{Environment, Variable};
+use crate::{Catalogue, Import};
+
+const PREFIX: &str = "PULSAR_PREFIX_";
+const MANAGER_CLASS: &str = "loadManagerClassName";
+const STORE_KEYS: [&str; 2] = ["metadataStoreUrl", "zookeeperServers"];
+/// Deprecated keys, which beat their successors while they are above 0.
+const SUPERSEDED: [(&str, &str); 2] = [
+    ("zooKeeperSessionTimeoutMillis", "metadataStoreSessionTimeoutMillis"),
+    ("zooKeeperOperationTimeoutSeconds", "metadataStoreOperationTimeoutSeconds"),
+];
+/// Real keys that the image's own `broker.conf` does not list.
+const UNLISTED: [&str; 0] = [];
+
+pub(crate) fn is_broker_key(key: &str) -> bool {
+    let marks = [
+        "loadBalance",
+        "loadManager",
+        "metadataStore",
+        "zookeeper",
+        "zooKeeper",
+        "brokerServicePort",
+        "brokerShutdown",
+        "managedLedger",
+        "clusterName",
+        "defaultNumberOfNamespaceBundles",
+        "namespaceBundle",
+        "maxUnload",
+        "minUnload",
+        "maxConcurrent",
+    ];
+    !key.contains('.') && marks.iter().any(|mark| key.starts_with(mark))
+}
+
+/// The settings as the broker will read them.
+struct Conf<'a> {
+    catalogue: &'a Catalogue,
+    values: BTreeMap<&'a str, Node>,
+    /// The keys of the user's `broker.conf`, commented ones too; `None` for the image's own file.
+    listed: Option<BTreeSet<&'a str>>,
+    unrelated: BTreeSet<&'a str>,
+}
+
+pub(super) fn write(
+    parts: &[Part],
+    environment: &Environment,
+    catalogue: &Catalogue,
+    import: &mut Import,
+) {
+    let mut conf =
+        Conf { catalogue, values: BTreeMap::new(), listed: None, unrelated: BTreeSet::new() };
+    for part in parts {
+        if let Content::BrokerConf(file) = &part.content {
+            let keys = file.keys().chain(file.commented.iter().map(String::as_str));
+            conf.listed.get_or_insert_default().extend(keys);
+            for (key, value) in &file.entries {
+                if conf.admits(key, &value.origin, import) {
+                    conf.values.insert(key, value.clone());
+                }
+            }
+        }
+    }
+    conf.apply_environment(environment, import);
+    conf.write(import);
+}
+
+impl<'a> Conf<'a> {
+    /// Whether `key` bears on the forecast. Others are counted, and slips are warned of.
+    fn admits(&mut self, key: &'a str, origin: &Origin, import: &mut Import) -> bool {
+        let is_own = key == MANAGER_CLASS
+            || STORE_KEYS.contains(&key)
+            || SUPERSEDED.iter().any(|(old, _)| *old == key);
+        if is_own || self.catalogue.broker_keys.contains(&key) {
+            return true;
+        }
+        let slip =
+            slip_for(key, &self.catalogue.broker_keys).or_else(|| slip_for(key, &[MANAGER_CLASS]));
+        match slip.filter(|_| !self.catalogue.other_broker_keys.contains(&key)) {
+            Some(meant) => {
+                import.warn(origin, format!("Pulsar ignores `{key}`; did you mean `{meant}`?"))
+            }
+            None => drop(self.unrelated.insert(key)),
+        }
+        false
+    }
+
+    /// A plain variable counts only if the file has its key; a prefixed one always, and last.
+    fn apply_environment(&mut self, environment: &'a Environment, import: &mut Import) {
+        let is_plain = |name: &str| name.starts_with(char::is_lowercase);
+        let plain = environment.variables.iter().filter(|(name, _)| is_plain(name));
+        let prefixed = environment.variables.iter().filter(|(name, _)| name.starts_with(PREFIX));
+        for (name, (variable, origin)) in plain.chain(prefixed) {
+            let key = name.strip_prefix(PREFIX).unwrap_or(name);
+            if !self.admits(key, origin, import) {
+                continue;
+            }
+            let is_listed =
+                self.listed.as_ref().map_or(!UNLISTED.contains(&key), |keys| keys.contains(key));
+            if is_plain(name) && !is_listed {
+                if origin.line().is_some() {
+                    import.warn(origin, format!("`{key}` does nothing, as broker.conf lacks that key; write `{PREFIX}{key}`"));
+                }
+            } else if let Variable::Text(text) = variable {
+                self.lay_over(key, Node::scalar(text.trim(), origin), import);
+            } else {
+                self.values.remove(key);
+                import.lacks(
+                    format!("`{key}`, which {origin} takes from elsewhere"),
+                    "pulsar-admin brokers get-runtime-config",
+                );
+            }
+        }
+    }
+
+    fn lay_over(&mut self, key: &'a str, value: Node, import: &mut Import) {
+        let is_chart_default = value.origin.line().is_none();
+        let below = self.values.insert(key, value.clone());
+        if let Some(below) = below.filter(|below| is_chart_default && below.text() != value.text())
+        {
+            import.warn(&below.origin, format!("the {} sets `{key}` over this line", value.origin));
+        }
+    }
+
+    fn write(mut self, import: &mut Import) {
+        self.values.retain(|_, value| value.text() != Some(""));
+        self.write_manager_and_store(import);
+        let mut remarks = BTreeMap::new();
+        for (old, new) in SUPERSEDED {
+            let Some(value) =
+                self.values.remove(old).filter(|v| v.number().is_some_and(|n| n > 0.0))
+            else {
+                continue;
+            };
+            let beaten = self.values.get(new).filter(|beaten| beaten.number() != value.number());
+            if let Some(beaten) = beaten {
+                import.warn(
+                    &beaten.origin,
+                    format!("`{new}` does nothing while {} sets `{old}`", value.origin),
+                );
+            }
+            self.values.insert(new, value);
+            remarks.insert(new, format!("as the deprecated {old}"));
+        }
+        for (key, value) in
+            self.values.iter().filter(|(key, _)| self.catalogue.broker_keys.contains(key))
+        {
+            let text = value.text().unwrap_or_default();
+            let short =
+                text.strip_prefix("org.apache.pulsar.").and_then(|class| class.rsplit('.').next());
+            let setting =
+                import.put(&format!("pulsar.conf.{key}"), short.unwrap_or(text), &value.origin);
+            setting.because(remarks.remove(key).unwrap_or_default());
+        }
+        if !self.unrelated.is_empty() {
+            import.notes.push(format!(
+                "{} other broker settings do not bear on the forecast.",
+                self.unrelated.len()
+            ));
+        }
+    }
+
+    fn write_manager_and_store(&mut self, import: &mut Import) {
+        if let Some(class) = self.values.remove(MANAGER_CLASS) {
+            match class.text().and_then(load_manager_of) {
+                Some(manager) => drop(import.put(LOAD_MANAGER, manager, &class.origin)),
+                None => import.warn(
+                    &class.origin,
+                    "this load manager is not modelled; the modular one stands in",
+                ),
+            }
+        }
+        let urls = STORE_KEYS.map(|key| self.values.remove(key));
+        if let Some(url) = urls.into_iter().flatten().next() {
+            let store = match url.text().and_then(|url| url.split_once(':')) {
+                Some(("oxia", _)) => "oxia",
+                Some(("etcd" | "rocksdb" | "memory", _)) => {
+                    return import.warn(
+                        &url.origin,
+                        "this metadata store is not modelled; ZooKeeper stands in",
+                    );
+                }
+                _ => "zookeeper",
+            };
+            import.put(METADATA_STORE, store, &url.origin);
+        }
+    }
+}

@@ -1,0 +1,304 @@
+//! Helm values, read as the chart's templates would read them.
+
+use rollcast_document::{Diagnostic, Node, Origin};
+
+use super::chart::Chart;
+use super::{BROKERS, METADATA_STORE, Pods, START_GUARD, write_release};
+use crate::files::{Content, Part};
+use crate::import::{slip_for, some_of};
+use crate::kubernetes::{Environment, PROBES, Variable, write_probe, write_update_strategy};
+use crate::{Import, Options};
+
+/// Keys that look as if they should work under `broker`, and the ones that do.
+const DEAD_KEYS: [(&str, &str); 9] = [
+    ("terminationGracePeriodSeconds", "its key is `gracePeriod`"),
+    ("replicas", "its key is `replicaCount`"),
+    ("readinessProbe", "probes go under `probe`"),
+    ("livenessProbe", "probes go under `probe`"),
+    ("startupProbe", "probes go under `probe`"),
+    ("config", "settings go under `configData`"),
+    ("lifecycle", "it has no value for a preStop hook"),
+    ("preStop", "it has no value for a preStop hook"),
+    ("minReadySeconds", "it has no value for that"),
+];
+const LIVE_KEYS: [&str; 5] =
+    ["replicaCount", "gracePeriod", "configData", "updateStrategy", "podManagementPolicy"];
+
+fn is_chart_root(values: &Node) -> bool {
+    let marks = [
+        "broker",
+        "brokerSts",
+        "bookkeeper",
+        "pulsar_metadata",
+        "defaultPulsarImageTag",
+        "images.broker",
+        "image.broker",
+        "extra.broker",
+        "extra.brokerSts",
+        "components.zookeeper",
+        "components.oxia",
+        "components.functions",
+    ];
+    let of_kafka = ["kraft", "listeners", "controller"];
+    let has = |keys: &str| values.at(keys).is_some();
+    let has_block = values.get("broker").is_none_or(Node::is_map);
+    has_block && marks.into_iter().any(has) && !of_kafka.into_iter().any(has)
+}
+
+/// The blocks of an umbrella chart that hold a Pulsar chart's values, with their keys.
+fn subcharts(values: &Node, depth: usize) -> Vec<(String, &Node)> {
+    let mut found = Vec::new();
+    for entry in values.entries() {
+        let is_named_so = entry.key.starts_with("pulsar") && entry.node.get("enabled").is_some();
+        if is_chart_root(&entry.node) || is_named_so && depth > 1 {
+            found.push((entry.key.to_string(), &entry.node));
+        } else if depth > 1 {
+            let inner = subcharts(&entry.node, depth - 1).into_iter();
+            found.extend(inner.map(|(key, node)| (format!("{}.{key}", entry.key), node)));
+        }
+    }
+    found
+}
+
+pub(crate) fn holds_chart_values(values: &Node) -> bool {
+    is_chart_root(values) || !subcharts(values, 2).is_empty()
+}
+
+/// The Pulsar chart's values within `all`, and the key of their block in an umbrella chart.
+fn chart_root<'a>(all: &'a Node, wanted: Option<&str>) -> Result<(String, &'a Node), Diagnostic> {
+    let mut blocks = subcharts(all, 2);
+    if blocks.is_empty() || is_chart_root(all) {
+        return Ok((String::new(), all));
+    }
+    let names = some_of(blocks.iter().map(|(key, _)| key));
+    blocks.retain(|(key, block)| match wanted {
+        Some(wanted) => key == wanted,
+        None => block.get("enabled").and_then(Node::flag) != Some(false),
+    });
+    let count = if blocks.is_empty() { "none" } else { "more than one" };
+    <[_; 1]>::try_from(blocks).map(|[only]| only).map_err(|_| {
+        all.error(format!("of the Pulsar blocks in these values, {count} is enabled or chosen"))
+            .with_hint(format!("choose with --workload: {names}"))
+    })
+}
+
+fn stated_chart(
+    parts: &[Part],
+    block: &str,
+    options: &Options,
+) -> Result<Option<Chart>, Diagnostic> {
+    let charts = parts.iter().filter_map(|part| match &part.content {
+        Content::Chart(chart) => Some(chart),
+        _ => None,
+    });
+    let is_ours = |chart: &&Node| {
+        chart.text_at("name") == Some("pulsar")
+            && (block.is_empty() || chart.text_at("alias").unwrap_or("pulsar") == block)
+    };
+    let listed = charts
+        .flat_map(|chart| chart.items_at("dependencies").iter().chain([chart]))
+        .rfind(is_ours);
+    let listed = listed.and_then(|chart| match chart.text_at("repository") {
+        Some(repository) if repository.contains("datastax") => Some("datastax"),
+        _ => chart.text_at("version"),
+    });
+    options.chart.as_deref().or(listed).map(Chart::named).transpose()
+}
+
+pub(super) fn read(
+    parts: &[Part],
+    options: &Options,
+    import: &mut Import,
+) -> Result<Option<Pods>, Diagnostic> {
+    let files = parts.iter().filter_map(|part| match &part.content {
+        Content::Values { tree, .. } => Some(tree.clone()),
+        _ => None,
+    });
+    let merged = files.reduce(|mut lower, upper| {
+        lower.merge(&upper);
+        lower
+    });
+    let Some(merged) =
+        merged.or_else(|| options.chart.as_ref().map(|_| Node::map([], &Origin::label("--chart"))))
+    else {
+        return Ok(None);
+    };
+    let (block, own) = chart_root(&merged, options.workload.as_deref())?;
+    if !block.is_empty() {
+        import.notes.push(format!("Pulsar's values are those under `{block}`."));
+    }
+    let chart = stated_chart(parts, &block, options)?.unwrap_or_else(|| {
+        let chart = Chart::suggested_by(own);
+        import.lacks(
+            format!("which chart lies beneath the values; the {} is assumed", chart.title()),
+            "helm list, then --chart VERSION",
+        );
+        chart
+    });
+    let mut values = chart.defaults();
+    let origin = values.origin.clone();
+    values.merge(own);
+    let templates = Templates { chart, values: &values, origin };
+    let environment = if chart == Chart::DataStax {
+        templates.datastax(import)
+    } else {
+        templates.apache(import)
+    };
+    Ok(Some(Pods {
+        environment,
+        default_release: Some(Node::string(chart.release(), &templates.origin)),
+    }))
+}
+
+struct Templates<'a> {
+    chart: Chart,
+    values: &'a Node,
+    /// The chart itself, for what its templates fix.
+    origin: Origin,
+}
+
+impl Templates<'_> {
+    fn is_on(&self, keys: &str) -> bool {
+        self.values.at(keys).and_then(Node::flag) == Some(true)
+    }
+
+    fn apache(&self, import: &mut Import) -> Environment {
+        let at = |keys: &str| self.values.at(keys);
+        self.write_tag(&["images.broker.tag", "defaultPulsarImageTag"], import);
+        import.put("kubernetes.kind", "StatefulSet", &self.origin);
+        let mut environment = self.write_shared("broker", import);
+
+        let policy = if self.is_on("components.functions") { "OrderedReady" } else { "Parallel" };
+        import.put("kubernetes.podManagementPolicy", policy, &self.origin);
+        import.copy("kubernetes.podManagementPolicy", at("broker.podManagementPolicy"));
+        let is_recent = self.chart.is_at_least(4, 6);
+        import.put("kubernetes.publishNotReadyAddresses", is_recent, &self.origin);
+        for (name, key) in PROBES {
+            let switch = format!("broker.probe.{name}.enabled");
+            let probe = at(&format!("broker.probe.{name}")).filter(|_| self.is_on(&switch));
+            write_probe(key, probe, at(&switch).map_or(&self.origin, |node| &node.origin), import);
+        }
+        self.write_apache_strategy(import);
+
+        let has_oxia = self.is_on("components.oxia") && !self.is_on("components.zookeeper");
+        let switch = at(if has_oxia { "components.oxia" } else { "components.zookeeper" });
+        let origin = switch.map_or(&self.origin, |node| &node.origin);
+        import.put(METADATA_STORE, if has_oxia { "oxia" } else { "zookeeper" }, origin);
+        if !has_oxia && !is_recent {
+            import.put(START_GUARD, true, &self.origin).because("waits for the old registration");
+        }
+        if let Some(proxies) =
+            self.values.text_at("proxy.replicaCount").filter(|_| self.is_on("components.proxy"))
+        {
+            import.notes.push(format!(
+                "The chart runs {proxies} proxies; their own restart is not simulated."
+            ));
+        }
+        self.add_apache_timeouts(&mut environment);
+        environment
+    }
+
+    fn write_apache_strategy(&self, import: &mut Import) {
+        let strategy = self.values.at("broker.updateStrategy");
+        if self.chart.is_at_least(4, 6) {
+            return write_update_strategy(strategy, import);
+        }
+        import.put("rollout.strategy", "rolling-update", &self.origin);
+        if let Some(kind) =
+            strategy.and_then(|s| s.get("type")).filter(|kind| kind.origin.line().is_some())
+        {
+            import.warn(&kind.origin, "`broker.updateStrategy` does nothing before chart 4.6");
+        }
+    }
+
+    /// What the chart's ConfigMap holds before `configData`.
+    fn add_apache_timeouts(&self, environment: &mut Environment) {
+        let mut add = |key: &str, text: &str, origin: &Origin| {
+            let variable = (Variable::Text(text.into()), origin.clone());
+            environment.variables.entry(key.into()).or_insert(variable);
+        };
+        if !self.chart.is_at_least(4, 0) {
+            return add("zooKeeperSessionTimeoutMillis", "30000", &self.origin);
+        }
+        for key in ["metadataStoreSessionTimeoutMillis", "metadataStoreOperationTimeoutSeconds"] {
+            if let Some(node) = self.values.get("pulsar_metadata").and_then(|block| block.get(key))
+            {
+                add(key, node.text().unwrap_or_default(), &node.origin);
+            }
+        }
+    }
+
+    fn datastax(&self, import: &mut Import) -> Environment {
+        let is_stateful = self.is_on("extra.brokerSts");
+        let (block, kind) =
+            if is_stateful { ("brokerSts", "StatefulSet") } else { ("broker", "Deployment") };
+        let at = |keys: &str| self.values.at(&format!("{block}.{keys}"));
+        self.write_tag(&[&format!("image.{block}.tag")], import);
+        let switch = self.values.at(&format!("extra.{block}"));
+        import.put("kubernetes.kind", kind, switch.map_or(&self.origin, |node| &node.origin));
+        let environment = self.write_shared(block, import);
+        import.put(METADATA_STORE, "zookeeper", &self.origin);
+        import.put("kubernetes.advertised_as", "pod-ip", &self.origin);
+        write_update_strategy(at("updateStrategy"), import);
+
+        let fields = [
+            ("initialDelaySeconds", "initial"),
+            ("periodSeconds", "period"),
+            ("timeoutSeconds", "timeout"),
+        ];
+        let fields = fields.map(|(field, key)| Some((field, at(&format!("probe.{key}"))?.clone())));
+        let probe = Node::map(fields.into_iter().flatten(), &self.origin);
+        let probe = self.is_on(&format!("{block}.probe.enabled")).then_some(&probe);
+        for key in ["readinessProbe", "livenessProbe"] {
+            write_probe(
+                key,
+                probe,
+                at("probe.enabled").map_or(&self.origin, |node| &node.origin),
+                import,
+            );
+        }
+        environment
+    }
+
+    fn write_tag(&self, places: &[&str], import: &mut Import) {
+        let mut tags = places.iter().filter_map(|keys| self.values.at(keys));
+        if let Some(tag) = tags.find(|tag| tag.text() != Some("")) {
+            write_release(tag.text(), &tag.origin, import);
+        }
+    }
+
+    /// Writes what both charts spell alike under `block`, and returns the brokers' environment.
+    fn write_shared(&self, block: &str, import: &mut Import) -> Environment {
+        let at = |keys: &str| self.values.at(&format!("{block}.{keys}"));
+        import.copy(BROKERS, at("replicaCount"));
+        if let Some(switch) = at("autoscaling.enabled").filter(|switch| switch.flag() == Some(true))
+        {
+            import.warn(
+                &switch.origin,
+                "an autoscaler owns the pod count; set pulsar.brokers to today's",
+            );
+        }
+        import.copy("kubernetes.terminationGracePeriodSeconds", at("gracePeriod"));
+        if self.is_on(&format!("{block}.pdb.usePolicy")) {
+            import.copy("kubernetes.disruption_budget.maxUnavailable", at("pdb.maxUnavailable"));
+        }
+        for entry in self.values.entries_at(block) {
+            let dead = DEAD_KEYS
+                .iter()
+                .find(|(key, _)| *key == entry.key)
+                .map(|(_, why)| (*why).to_owned());
+            let slip =
+                || slip_for(&entry.key, &LIVE_KEYS).map(|key| format!("did you mean `{key}`?"));
+            if let Some(why) = dead.or_else(slip) {
+                import.warn(
+                    &entry.node.origin,
+                    format!("the chart ignores `{block}.{}`; {why}", entry.key),
+                );
+            }
+        }
+        let mut environment = Environment::default();
+        environment.add_map("", at("configData"));
+        environment.add_list(at("extraEnvs").map_or(&[], Node::items), |_| None);
+        environment
+    }
+}

@@ -1,0 +1,124 @@
+//! The brokers among rendered or live Kubernetes objects.
+
+use rollcast_document::{Diagnostic, Node, Origin};
+
+use super::{BROKERS, METADATA_STORE, Pods, START_GUARD, write_release};
+use crate::kubernetes::{Environment, Objects, Variable, Workload, name_of};
+use crate::{Import, Options};
+
+/// How surely it is a broker; 0 if it is not.
+fn score(workload: &Workload<'_>) -> u32 {
+    let command = workload.command_line();
+    let words: Vec<&str> = command.split([' ', ';', '\n']).collect();
+    let runs_broker =
+        words.windows(2).any(|pair| pair[0].ends_with("pulsar") && pair[1] == "broker");
+    let has_image = ["pulsar", "lunastreaming", "sn-platform"]
+        .iter()
+        .any(|name| workload.image().contains(name));
+    let component =
+        workload.label_value("component").or(workload.label_value("app.kubernetes.io/component"));
+    let is_named_so = component.unwrap_or(workload.name()).contains("broker");
+    2 * u32::from(runs_broker) + u32::from(has_image && is_named_so)
+}
+
+fn has_broker_workload(objects: &Objects, options: &Options) -> bool {
+    let wanted = options.workload.as_deref();
+    Workload::all(objects).iter().any(|one| one.answers_to(wanted) && score(one) > 0)
+}
+
+pub(crate) fn has_brokers(objects: &Objects, options: &Options) -> bool {
+    has_broker_workload(objects, options) || objects.of_kind("PulsarCluster").next().is_some()
+}
+
+pub(super) fn read(
+    objects: &Objects,
+    options: &Options,
+    import: &mut Import,
+) -> Result<Option<Pods>, Diagnostic> {
+    let is_chosen = options.workload.is_some() || has_broker_workload(objects, options);
+    let workload = if is_chosen {
+        Workload::choose(objects, options.workload.as_deref(), score)?
+    } else {
+        None
+    };
+    let Some(workload) = workload else {
+        if let Some(cluster) = objects.of_kind("PulsarCluster").next() {
+            return Ok(Some(read_operator_cluster(cluster, import)));
+        }
+        if let Some(other) = objects.first() {
+            import.warn(
+                &other.origin,
+                "no workload here looks like Pulsar's brokers; name one with --workload",
+            );
+        }
+        return Ok(None);
+    };
+    let environment = Environment::of(&workload);
+    workload.write(BROKERS, &environment, import);
+    write_image(workload.container.get("image"), import);
+    write_address(&workload, &environment, import);
+    write_start_guard(&workload, import);
+    Ok(Some(Pods { environment, default_release: None }))
+}
+
+fn write_image(image: Option<&Node>, import: &mut Import) {
+    if let Some(image) = image {
+        let name = image.text().and_then(|text| text.split('@').next()?.rsplit('/').next());
+        write_release(name.and_then(|name| Some(name.split_once(':')?.1)), &image.origin, import);
+    }
+}
+
+fn write_address(workload: &Workload<'_>, environment: &Environment, import: &mut Import) {
+    let advertised =
+        ["PULSAR_PREFIX_advertisedAddress", "advertisedAddress"].map(|key| environment.get(key));
+    if let Some((Variable::PodAddress, origin)) = advertised.into_iter().flatten().next() {
+        import.put("kubernetes.advertised_as", "pod-ip", origin);
+        return;
+    }
+    let Some(name) = workload.object.text_at("spec.serviceName") else { return };
+    import.copy("kubernetes.serviceName", workload.object.at("spec.serviceName"));
+    let path = "kubernetes.publishNotReadyAddresses";
+    match workload.objects.named("Service", name, workload.object) {
+        Some(service) => {
+            import.put(path, false, &service.origin).because("the Service does not set it");
+            import.copy(path, service.at("spec.publishNotReadyAddresses"));
+        }
+        None => import.lacks(
+            "whether the headless Service publishes pods that are not Ready",
+            format!("kubectl get service {name} -o yaml"),
+        ),
+    }
+}
+
+/// The Apache chart's script waits for the old registration, but only finds it under the name that
+/// the broker really registers.
+fn write_start_guard(workload: &Workload<'_>, import: &mut Import) {
+    const REGISTRATION: &str = "/loadbalance/brokers/${HOSTNAME}.";
+    let service = workload.object.text_at("spec.serviceName");
+    for word in workload.command() {
+        let Some((_, rest)) = word.text().and_then(|text| text.split_once(REGISTRATION)) else {
+            continue;
+        };
+        if service.is_none_or(|service| rest.split('.').next() == Some(service)) {
+            import.put(START_GUARD, true, &word.origin).because("waits for the old registration");
+        } else {
+            import.notes.push("The start script looks for the old broker under another Service's name, so it never waits.".into());
+        }
+    }
+}
+
+/// The resource of DataStax's operator, whose defaults for the pods are not in it.
+fn read_operator_cluster(cluster: &Node, import: &mut Import) -> Pods {
+    import.name = Some(name_of(cluster).into());
+    write_image(cluster.at("spec.broker.image").or(cluster.at("spec.global.image")), import);
+    import.copy(BROKERS, cluster.at("spec.broker.replicas"));
+    import.put(METADATA_STORE, "zookeeper", &Origin::label("the operator"));
+    import.copy("kubernetes.terminationGracePeriodSeconds", cluster.at("spec.broker.gracePeriod"));
+    import.lacks(
+        "what the operator makes of it: probes, grace period, Service",
+        "kubectl get sts,svc,cm -o yaml",
+    );
+    let mut environment = Environment::default();
+    environment.add_map("PULSAR_PREFIX_", cluster.at("spec.broker.config"));
+    Pods { environment, default_release: None }
+}

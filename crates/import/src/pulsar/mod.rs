@@ -1,0 +1,100 @@
+//! Pulsar's brokers: their pods, their settings, their traffic and their timings.
+
+mod chart;
+mod conf;
+mod helm;
+mod manifests;
+mod metrics;
+mod namespaces;
+mod reports;
+mod timings;
+mod traffic;
+
+use rollcast_document::{Diagnostic, Node, Origin};
+
+pub(crate) use self::conf::is_broker_key;
+pub(crate) use self::helm::holds_chart_values;
+pub(crate) use self::manifests::has_brokers;
+pub(crate) use self::reports::consumed_reports;
+use self::traffic::Traffic;
+use crate::files::{Content, Part};
+use crate::kubernetes::{Environment, Objects};
+use crate::{Catalogue, Import, Options};
+
+const RELEASE: &str = "pulsar.release";
+const BROKERS: &str = "pulsar.brokers";
+const LOAD_MANAGER: &str = "pulsar.load_manager";
+const METADATA_STORE: &str = "pulsar.metadata_store";
+const START_GUARD: &str = "pulsar.start_guard";
+
+/// What the description of the brokers' pods leaves for the other files to complete.
+#[derive(Default)]
+struct Pods {
+    environment: Environment,
+    /// The chart's own release, which counts only if nothing names one.
+    default_release: Option<Node>,
+}
+
+pub(crate) fn read(
+    parts: &[Part],
+    objects: &Objects,
+    options: &Options,
+    catalogue: &Catalogue,
+    import: &mut Import,
+) -> Result<(), Diagnostic> {
+    let pods = match manifests::read(objects, options, import)? {
+        Some(pods) => {
+            let is_values = |part: &&Part| matches!(part.content, Content::Values { .. });
+            for Part { origin, .. } in parts.iter().filter(is_values) {
+                import.warn(origin, "not read, since a manifest shows what the chart rendered");
+            }
+            Some(pods)
+        }
+        None => helm::read(parts, options, import)?,
+    };
+    if pods.is_none() {
+        import.lacks(
+            "the pods' grace period, probes and update strategy",
+            "helm get values RELEASE --all, or kubectl get sts,deploy,svc,cm -o yaml",
+        );
+    }
+    let pods = pods.unwrap_or_default();
+    conf::write(parts, &pods.environment, catalogue, import);
+
+    let mut traffic = Traffic::read(parts, options)?;
+    traffic.write_cluster(import);
+    if let Some(release) = pods.default_release.filter(|_| !import.has(RELEASE)) {
+        import.set(RELEASE, release);
+    }
+    if import.make_up(RELEASE, "4.0") {
+        import.lacks("Pulsar's release", "pulsar-admin brokers version");
+    }
+    if import.make_up(BROKERS, 3) {
+        import.lacks("the number of brokers", "pulsar-admin brokers list");
+    }
+    namespaces::write(&mut traffic, import)?;
+    timings::write(parts, &traffic, import);
+    import.lacks(
+        "dynamic configuration, which lies over every file",
+        "pulsar-admin brokers get-all-dynamic-config",
+    );
+    Ok(())
+}
+
+/// The release that an image's tag or a broker's version starts with: `2.10_1.5` is 2.10.
+fn release_of(version: &str, origin: &Origin) -> Option<Node> {
+    let (major, minor) = chart::major_minor(version)?;
+    (2..=9).contains(&major).then(|| Node::string(&format!("{major}.{minor}"), origin))
+}
+
+fn write_release(tag: Option<&str>, origin: &Origin, import: &mut Import) {
+    match tag.and_then(|tag| release_of(tag, origin)) {
+        Some(release) => import.set(RELEASE, release).because("the image's tag"),
+        None => import.warn(origin, "the image's tag names no release of Pulsar"),
+    }
+}
+
+fn load_manager_of(class: &str) -> Option<&'static str> {
+    let class = class.to_lowercase();
+    ["extensible", "modular"].into_iter().find(|manager| class.contains(manager))
+}

@@ -1,0 +1,287 @@
+//! What reports, metrics, bundle lists and sheets say about a running cluster. Each is keyed by
+//! bundle, topic or broker, so that two files about the same cluster never add up.
+
+use std::collections::BTreeMap;
+
+use rollcast_document::{Diagnostic, Node, Origin};
+
+use super::{BROKERS, LOAD_MANAGER, RELEASE, metrics, reports};
+use crate::files::{Content, Part};
+use crate::formats::sheet::{Column, Row};
+use crate::{Import, Options};
+
+/// Below this share of its CPU, a broker's idle work hides what a message costs.
+const TELLING_CPU: f64 = 0.05;
+
+/// Hashes from the first, up to the second.
+pub(super) type Range = (u32, u32);
+
+#[derive(Clone, Debug)]
+pub(super) struct Load {
+    pub(super) rate_in: f64,
+    pub(super) rate_out: Option<f64>,
+    pub(super) bytes_in: Option<f64>,
+    pub(super) topics: Option<f64>,
+    pub(super) owner: Option<String>,
+    pub(super) origin: Origin,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Namespace {
+    pub(super) bundles: BTreeMap<Range, Load>,
+    pub(super) topics: BTreeMap<String, Load>,
+    /// Each broker's totals for the namespace.
+    pub(super) shares: BTreeMap<String, Load>,
+    pub(super) boundaries: Option<(Vec<u32>, Origin)>,
+}
+
+#[derive(Debug)]
+pub(super) struct Broker {
+    /// As a share of its limit.
+    pub(super) cpu: Option<f64>,
+    /// Messages in and out, per second.
+    pub(super) rate: Option<f64>,
+    pub(super) origin: Origin,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Traffic {
+    pub(super) brokers: BTreeMap<String, Broker>,
+    pub(super) namespaces: BTreeMap<String, Namespace>,
+    /// Each broker's count of bundles and its load, which is all that the extensible manager reports.
+    pub(super) totals: BTreeMap<String, (f64, Load)>,
+    /// Bundle lists that no flag named.
+    pub(super) unnamed: Vec<(Vec<u32>, Origin)>,
+    pub(super) release: Option<Node>,
+    pub(super) load_manager: Option<Node>,
+    /// The mean time to load a topic, in seconds.
+    pub(super) topic_load: Option<(f64, Origin)>,
+    /// Lines that could not be read, and the like.
+    pub(super) doubts: Vec<(Origin, String)>,
+}
+
+impl Load {
+    pub(super) fn idle(origin: &Origin) -> Self {
+        Self {
+            rate_in: 0.0,
+            rate_out: None,
+            bytes_in: None,
+            topics: None,
+            owner: None,
+            origin: origin.clone(),
+        }
+    }
+
+    pub(super) fn add(&mut self, other: &Self) {
+        let sum = |a: Option<f64>, b: Option<f64>| a.into_iter().chain(b).reduce(|a, b| a + b);
+        self.rate_in += other.rate_in;
+        self.rate_out = sum(self.rate_out, other.rate_out);
+        self.bytes_in = sum(self.bytes_in, other.bytes_in);
+        self.topics = sum(self.topics, other.topics);
+    }
+
+    pub(super) fn total<'a>(loads: impl IntoIterator<Item = &'a Self>) -> Option<Self> {
+        let mut loads = loads.into_iter();
+        let mut total = loads.next()?.clone();
+        loads.for_each(|load| total.add(load));
+        Some(total)
+    }
+
+    pub(super) fn in_and_out(&self) -> f64 {
+        self.rate_in + self.rate_out.unwrap_or(self.rate_in)
+    }
+}
+
+impl Namespace {
+    /// Bundles, topics and namespaces overlap, so only the finest series counts.
+    pub(super) fn total(&self) -> Option<Load> {
+        Load::total(self.bundles.values())
+            .or_else(|| Load::total(self.topics.values()))
+            .or_else(|| Load::total(self.shares.values()))
+    }
+}
+
+/// Splits `tenant/namespace/0x00000000_0x40000000`; the namespace may be absent.
+pub(super) fn split_bundle(name: &str) -> Option<(&str, Range)> {
+    let (namespace, range) = name.trim().rsplit_once('/').unwrap_or(("", name.trim()));
+    let (lower, upper) = range.split_once('_')?;
+    let range = (parse_hash(lower)?, parse_hash(upper)?);
+    (range.0 < range.1).then_some((namespace, range))
+}
+
+pub(super) fn parse_hash(text: &str) -> Option<u32> {
+    u32::from_str_radix(text.strip_prefix("0x").or(text.strip_prefix("0X"))?, 16).ok()
+}
+
+/// One name for a broker's URL, id or host name. Brokers that share a host differ by port.
+pub(super) fn broker_name(address: &str) -> String {
+    let address = address.rsplit(['/', '@']).find(|part| !part.is_empty()).unwrap_or(address);
+    let host = address.split(':').next().unwrap_or(address);
+    match host {
+        "localhost" | "127.0.0.1" => address.into(),
+        _ if host.starts_with(|c: char| c.is_ascii_digit()) => host.into(),
+        _ => host.split('.').next().unwrap_or(host).into(),
+    }
+}
+
+impl Traffic {
+    pub(super) fn read(parts: &[Part], options: &Options) -> Result<Self, Diagnostic> {
+        let mut traffic = Self::default();
+        for Part { content, origin } in parts {
+            match content {
+                Content::LoadReport(report) => reports::add_report(report, &mut traffic),
+                Content::BundleList(list) => traffic.unnamed.push(reports::boundaries(list)?),
+                Content::Metrics => metrics::add(origin.source(), &mut traffic),
+                Content::Sheet(sheet) => {
+                    let mut rows = Self::default();
+                    sheet.for_each_row(|row| rows.add_row(row, options))?;
+                    traffic.lay_over(rows);
+                }
+                _ => {}
+            }
+        }
+        if let Some(name) = &options.namespace
+            && let Some(list) = traffic.unnamed.pop()
+        {
+            traffic.namespace(name).boundaries = Some(list);
+        }
+        // Heartbeat and system bundles have no clients.
+        traffic.namespaces.retain(|name, _| !name.contains(':') && name != "pulsar/system");
+        Ok(traffic)
+    }
+
+    pub(super) fn namespace(&mut self, name: &str) -> &mut Namespace {
+        self.namespaces.entry(name.into()).or_default()
+    }
+
+    pub(super) fn broker(&mut self, name: &str, origin: &Origin) -> &mut Broker {
+        self.brokers.entry(name.into()).or_insert_with(|| Broker {
+            cpu: None,
+            rate: None,
+            origin: origin.clone(),
+        })
+    }
+
+    /// Takes what `newer` says about a bundle, topic or broker in place of what was known.
+    pub(super) fn lay_over(&mut self, newer: Self) {
+        for (name, newer) in newer.namespaces {
+            let namespace = self.namespace(&name);
+            namespace.bundles.extend(newer.bundles);
+            namespace.topics.extend(newer.topics);
+            namespace.shares.extend(newer.shares);
+        }
+        for (name, newer) in newer.brokers {
+            let broker = self.broker(&name, &newer.origin);
+            (broker.cpu, broker.rate) = (newer.cpu.or(broker.cpu), newer.rate.or(broker.rate));
+        }
+        self.release = newer.release.or(self.release.take());
+        self.load_manager = newer.load_manager.or(self.load_manager.take());
+        self.topic_load = newer.topic_load.or(self.topic_load.take());
+        self.doubts.extend(newer.doubts);
+    }
+
+    fn add_row(&mut self, row: &Row<'_>, options: &Options) -> Result<(), Diagnostic> {
+        let (namespace, range) =
+            row.text(Column::Bundle).and_then(split_bundle).ok_or_else(|| {
+                row.error("this row names no bundle")
+                    .with_hint("write it like tenant/namespace/0x00000000_0x40000000")
+            })?;
+        let named = [Some(namespace), row.text(Column::Namespace), options.namespace.as_deref()];
+        let namespace =
+            named.into_iter().flatten().find(|name| !name.is_empty()).ok_or_else(|| {
+                row.error("this bundle has no namespace")
+                    .with_hint("add a namespace column, or give --namespace")
+            })?;
+        let rate = row.number(Column::Rate)?;
+        if rate.is_none() && self.doubts.is_empty() {
+            self.doubts.push((row.origin.clone(), "a row without a rate is read as idle".into()));
+        }
+        let rate_in = rate.unwrap_or(0.0);
+        let load = Load {
+            rate_in,
+            rate_out: row.number(Column::RateOut)?,
+            bytes_in: row
+                .number(Column::Throughput)?
+                .or(row.number(Column::Size)?.map(|size| size * rate_in)),
+            topics: row.number(Column::Topics)?,
+            owner: row.text(Column::Owner).map(broker_name),
+            origin: row.origin.clone(),
+        };
+        if let Some(owner) = &load.owner {
+            self.broker(owner, &row.origin);
+        }
+        match self.namespace(namespace).bundles.insert(range, load) {
+            Some(first) => Err(row
+                .error("this bundle is listed twice")
+                .with_hint(format!("it is also at {}; keep one", first.origin))),
+            None => Ok(()),
+        }
+    }
+
+    /// Writes what the brokers themselves report, where no configuration has said it.
+    pub(super) fn write_cluster(&self, import: &mut Import) {
+        for (origin, doubt) in &self.doubts {
+            import.warn(origin, doubt);
+        }
+        for (path, reported) in [(RELEASE, &self.release), (LOAD_MANAGER, &self.load_manager)] {
+            let Some(reported) = reported else { continue };
+            match import.get(path).cloned() {
+                None => drop(import.set(path, reported.clone())),
+                Some(set) if set.text() == reported.text() => {}
+                Some(set) => {
+                    let warning = format!(
+                        "a broker reports {reported} for {path}; the scenario follows {}",
+                        set.origin
+                    );
+                    import.warn(&reported.origin, warning);
+                }
+            }
+        }
+        if let Some(first) = self.brokers.values().next() {
+            let seen = self.brokers.len();
+            match import.number(BROKERS) {
+                None => import.put(BROKERS, seen, &first.origin).because("the brokers seen"),
+                Some(count) if count == seen as f64 => {}
+                Some(count) => import.warn(
+                    &first.origin,
+                    format!("the traffic is that of {seen} brokers, but the cluster has {count}"),
+                ),
+            }
+        }
+        self.write_capacity(import);
+    }
+
+    fn write_capacity(&self, import: &mut Import) {
+        let measured: Vec<&Broker> =
+            self.brokers.values().filter(|broker| broker.cpu.is_some()).collect();
+        let cpu: f64 = measured.iter().filter_map(|broker| broker.cpu).sum();
+        let rate =
+            measured.iter().map(|broker| broker.rate).sum::<Option<f64>>().unwrap_or_else(|| {
+                self.namespaces
+                    .values()
+                    .filter_map(Namespace::total)
+                    .map(|load| load.in_and_out())
+                    .sum()
+            });
+        let shown = measured
+            .iter()
+            .take(8)
+            .filter_map(|broker| Some(format!("{:.1}%", broker.cpu? * 100.0)));
+        let shown =
+            shown.collect::<Vec<_>>().join(", ") + if measured.len() > 8 { ", …" } else { "" };
+        if let Some(first) = measured.first() {
+            if cpu >= TELLING_CPU * measured.len() as f64 && rate >= 1.0 {
+                let capacity: f64 = format!("{:.2e}", rate / cpu).parse().unwrap_or(rate);
+                let setting = import.put("pulsar.capacity.msg_rate", capacity, &first.origin);
+                return setting.because(format!("traffic over CPU use of {shown}"));
+            }
+            import
+                .notes
+                .push(format!("CPU use is {shown}, with too little traffic to derive a capacity."));
+        }
+        import.lacks(
+            "a broker's capacity",
+            "pulsar-admin broker-stats load-report, or /metrics, of each broker under load",
+        );
+    }
+}

@@ -1,0 +1,151 @@
+//! `from`: a user's own files as the layer beneath a scenario.
+
+use std::path::Path;
+
+use rollcast_document::{Diagnostic, Node, Override, Source, Value};
+use rollcast_engine::Span;
+use rollcast_import::{Files, Import, Setting};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::importing::to_tree;
+use crate::{ImportOptions, LAYOUT, models};
+
+/// A list of files, which is short for `running`, or a map.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(untagged)]
+#[expect(dead_code, reason = "only its schema is used")]
+pub(crate) enum FromConfig {
+    Running(Vec<String>),
+    Revisions(Revisions),
+}
+
+/// Files for the two revisions. Paths are relative to the scenario's file.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Revisions {
+    /// The files that describe what runs now.
+    running: Vec<String>,
+    /// The files of the new revision. They stand in for those of the same kind under `running`.
+    new: Vec<String>,
+    /// The Apache chart's version, or `datastax`.
+    chart: Option<String>,
+    /// The active Spring profiles, with commas between them.
+    profile: Option<String>,
+    /// Which workload, as `NAME` or `NAME/CONTAINER`.
+    workload: Option<String>,
+    /// The time between two `kafka-consumer-groups --describe`.
+    gap: Option<Span>,
+    /// The Pulsar namespace of a bundle list.
+    namespace: Option<String>,
+    /// Which consumer group.
+    group: Option<String>,
+}
+
+/// The layer that the files make, and the warnings about them.
+pub(crate) fn read(from: &Node, folder: &Path) -> Result<(Node, Vec<String>), Diagnostic> {
+    let from = in_full(from);
+    let Revisions { running, new, chart, profile, workload, gap, namespace, group } =
+        from.read("from")?;
+    if running.is_empty() {
+        return Err(from
+            .error("`from` names no file for what runs now")
+            .with_hint("list them under `running`"));
+    }
+    let profiles =
+        profile.iter().flat_map(|names| names.split(',')).map(|name| name.trim().into()).collect();
+    let options = ImportOptions { chart, profiles, workload, gap, namespace, group }.into();
+    let catalogue = models::catalogue();
+    let with_flag_note =
+        |error: Diagnostic| match error.hint().is_some_and(|hint| hint.contains(" --")) {
+            true => error.with_context("under `from`, a flag is a key beside `running`"),
+            false => error,
+        };
+
+    let running_files = files(from.items_at("running"), folder)?;
+    let running = running_files.import(&options, &catalogue).map_err(with_flag_note)?;
+    let mut layer = to_tree(&running)?;
+    let mut warnings = warnings_of(&running, &from);
+    if !new.is_empty() {
+        let new_files = running_files.replaced_by(files(from.items_at("new"), folder)?);
+        let new = new_files.import(&options, &catalogue).map_err(with_flag_note)?;
+        for change in changes(&running, &new, from.get("new").unwrap_or(&from))? {
+            LAYOUT.apply(&mut layer, &change)?;
+        }
+        warnings.extend(warnings_of(&new, &from));
+    }
+    Ok((layer, warnings))
+}
+
+/// Spells out the short forms: a list for `running`, and one file for a list.
+fn in_full(from: &Node) -> Node {
+    let mut from = if from.is_map() {
+        from.clone()
+    } else {
+        Node::map([("running", from.clone())], &from.origin)
+    };
+    for key in ["running", "new"] {
+        if let Some(only) = from.get(key).filter(|files| files.text().is_some()).cloned() {
+            from.insert(key, Node::list([only.clone()], &only.origin));
+        }
+    }
+    from
+}
+
+fn files(names: &[Node], folder: &Path) -> Result<Files, Diagnostic> {
+    let read = |name: &Node| {
+        Source::read(&folder.join(name.text().unwrap_or_default())).map_err(|error| {
+            error
+                .at(&name.origin)
+                .with_hint("paths under `from` are relative to the scenario's file")
+        })
+    };
+    Files::recognise(names.iter().map(read).collect::<Result<Vec<_>, _>>()?)
+}
+
+fn warnings_of(import: &Import, from: &Node) -> Vec<String> {
+    let missing: Vec<&str> = import.missing.iter().map(|missing| missing.what.as_str()).collect();
+    let summary = format!(
+        "{}: not in these files: {} (`rollcast import` says how to get them)",
+        from.origin,
+        missing.join("; ")
+    );
+    import.warnings.iter().cloned().chain([summary]).collect()
+}
+
+/// What makes the new revision out of the running one. Traffic and measurements belong to neither.
+fn changes(running: &Import, new: &Import, listed: &Node) -> Result<Vec<Override>, Diagnostic> {
+    let is_of_revision = |setting: &&Setting| {
+        let fixed = ["pulsar.namespaces", "pulsar.capacity", "kafka.topics", "rollout."];
+        !fixed.iter().any(|path| setting.path.starts_with(path))
+            && !setting.path.contains(".timing.")
+    };
+    let mut changes = Vec::new();
+    for Setting { path, .. } in running.settings.iter().filter(is_of_revision) {
+        // A probe or hook that is gone must go whole: an empty one would still exist.
+        let ends = path.match_indices('.').map(|(at, _)| at).skip(1).chain([path.len()]);
+        let is_gone = |part: &&str| {
+            !new.settings.iter().any(|s| s.path == *part || s.path.starts_with(&format!("{part}.")))
+        };
+        let mut parts = ends
+            .map(|end| &path[..end])
+            .filter(|part| part.starts_with("kubernetes.") || part == path);
+        if let Some(gone) = parts.find(is_gone) {
+            changes.push((gone.to_owned(), Node::new(Value::Null, &listed.origin)));
+        }
+    }
+    changes.dedup_by(|a, b| a.0 == b.0);
+    for Setting { path, value, .. } in new.settings.iter().filter(is_of_revision) {
+        if running.text(path) != value.text() && !new.placeholders.contains(path) {
+            changes.push((path.clone(), value.clone()));
+        }
+    }
+    let to = Node::map(
+        changes.iter().map(|(path, value)| (path.as_str(), value.clone())),
+        &listed.origin,
+    );
+    let strategy = new
+        .get("rollout.strategy")
+        .map(|strategy| Override::new("rollout.strategy", strategy.clone()));
+    [Override::new("rollout.to", to)].into_iter().chain(strategy).collect()
+}

@@ -1,0 +1,35 @@
+//! Layers of settings in, a validated scenario out.
+//!
+//! The layers are, weakest first: the models' defaults, the files under `from`, the scenario's own
+//! file, `--set`, a variant, and a sweep's point. Every value keeps its origin through all of them.
+
+mod from;
+mod hash;
+mod header;
+mod importing;
+mod models;
+mod resolve;
+mod scenario;
+mod schema;
+
+pub use importing::{ImportOptions, Imported, import, import_sources};
+pub use resolve::Resolved;
+pub use rollcast_document::{Diagnostic, Fault, Node, Origin, Override, Source, suggest};
+pub use rollcast_import::System;
+pub use scenario::{BASE, Check, MAX_RUNS, MAX_VARIANTS, Scenario, Variant};
+pub use schema::schema;
+
+use rollcast_document::Layout;
+
+const LAYOUT: Layout = Layout {
+    native_maps: &[&["pulsar", "conf"], &["kafka", "consumer"], &["kafka", "broker"]],
+    override_maps: &[
+        &["rollout", "to"],
+        &["rollout", "phases", "*", "to"],
+        &["rollout", "steps", "*", "with"],
+        &["faults", "*", "with"],
+        &["pods", "*"],
+        &["variants", "*"],
+        &["placeholders"],
+    ],
+};

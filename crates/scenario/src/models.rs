@@ -1,0 +1,18 @@
+//! The one place that names the models.
+
+use rollcast_document::Diagnostic;
+use rollcast_import::{Catalogue, System};
+use rollcast_rollout::Simulation;
+
+use crate::resolve::Layers;
+
+pub(crate) fn build(layers: &Layers<'_>) -> Result<Box<dyn Simulation>, Diagnostic> {
+    match layers.system {
+        System::Pulsar => Err(Diagnostic::new("this build has no model of Pulsar")),
+        System::Kafka => Err(Diagnostic::new("this build has no model of Kafka")),
+    }
+}
+
+pub(crate) fn catalogue() -> Catalogue {
+    Catalogue::default()
+}

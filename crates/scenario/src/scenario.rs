@@ -1,0 +1,233 @@
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use rollcast_document::{Diagnostic, Node, Origin, Override, Source, parse_one, suggest};
+
+use crate::header::{HEADER_KEYS, Header, check_keys};
+use crate::resolve::{self, Resolved};
+use crate::{LAYOUT, from};
+
+/// The name of the variant that changes nothing.
+pub const BASE: &str = "base";
+/// The most runs that a variant may get.
+pub const MAX_RUNS: u32 = 1_000_000;
+/// The most variants that a file may have.
+pub const MAX_VARIANTS: usize = 1_000;
+const FORMAT_VERSION: u32 = 1;
+
+/// One file with its variants, all of them valid.
+#[derive(Clone, Debug)]
+pub struct Scenario {
+    name: Option<String>,
+    seed: u64,
+    runs: u32,
+    checks: Vec<Check>,
+    variants: Vec<Variant>,
+    placeholders: Vec<Override>,
+    warnings: Vec<String>,
+    /// The keys that shape a run, with `from`, the file and `--set` laid over each other.
+    settings: Node,
+}
+
+/// A condition on the results, not yet parsed.
+#[derive(Clone, Debug)]
+pub struct Check {
+    /// As written.
+    pub text: String,
+    /// Where.
+    pub origin: Origin,
+}
+
+/// An alternative to the base.
+#[derive(Clone, Debug)]
+pub struct Variant {
+    /// What results call it.
+    pub name: String,
+    /// What it changes, in order.
+    pub overrides: Vec<Override>,
+}
+
+impl Scenario {
+    /// Reads the file at `path`, or standard input for `-`, with `set` laid over it.
+    pub fn load(path: &Path, set: &[Override]) -> Result<Self, Diagnostic> {
+        Self::from_source(Source::read(path)?, path.parent().unwrap_or(Path::new("")), set)
+    }
+
+    /// Reads `source`, with `set` laid over it. The files under its `from` are relative to `folder`.
+    pub fn from_source(
+        source: Source,
+        folder: &Path,
+        set: &[Override],
+    ) -> Result<Self, Diagnostic> {
+        let mut file = parse_one(&Arc::new(source))?;
+        if !file.is_map() {
+            let what = if file.is_unset() { "is empty" } else { "is not a map of keys" };
+            return Err(file.error(format!("the scenario {what}")).with_hint(
+                "start from `rollcast example NAME`, or from your own files with `rollcast import`",
+            ));
+        }
+        check_version(&file)?;
+        check_keys(&file)?;
+        LAYOUT.normalize(&mut file)?;
+        let (set_from, set): (Vec<_>, Vec<_>) =
+            set.iter().partition(|change| change.path.root() == "from");
+        set_from.into_iter().try_for_each(|change| LAYOUT.apply(&mut file, change))?;
+
+        let (mut root, warnings) = match file.remove("from").filter(|from| !from.is_unset()) {
+            Some(files) => from::read(&files, folder)?,
+            None => (Node::map([], &file.origin), Vec::new()),
+        };
+        root.merge(&file);
+        set.into_iter().try_for_each(|change| LAYOUT.apply(&mut root, change))?;
+        Self::from_tree(root, warnings)
+    }
+
+    pub(crate) fn from_tree(mut root: Node, warnings: Vec<String>) -> Result<Self, Diagnostic> {
+        check_version(&root)?;
+        let variants = variants(&root)?;
+        let header: Header = root.read("")?;
+        let runs = header.runs.unwrap_or(100);
+        if !(1..=MAX_RUNS).contains(&runs) {
+            let node = root.get("runs").unwrap_or(&root);
+            return Err(node
+                .error(format!("`runs` cannot be {runs}"))
+                .with_hint(format!("use 1 to {MAX_RUNS}")));
+        }
+        let origins = root.items_at("checks").iter().map(|check| check.origin.clone());
+        let checks = header
+            .checks
+            .into_iter()
+            .zip(origins)
+            .map(|(text, origin)| Check { text, origin })
+            .collect();
+        let placeholders = root.get("placeholders").map_or(Ok(Vec::new()), Override::from_map)?;
+        root.entries_mut().retain(|entry| !HEADER_KEYS.contains(&entry.key.as_str()));
+        let (name, seed) = (header.name, header.seed.unwrap_or(1));
+        Self { name, seed, runs, checks, variants, placeholders, warnings, settings: root }
+            .validated()
+    }
+
+    fn validated(mut self) -> Result<Self, Diagnostic> {
+        for variant in &self.variants {
+            let resolved = self.resolve(&variant.name, &[])?;
+            self.warnings.extend(resolved.warnings);
+        }
+        let mut seen = BTreeSet::new();
+        self.warnings.retain(|warning| seen.insert(warning.clone()));
+        Ok(self)
+    }
+
+    /// What it calls itself.
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    /// The seed of all random draws.
+    pub fn seed(&self) -> u64 {
+        self.seed
+    }
+
+    /// How many runs each variant gets.
+    pub fn runs(&self) -> u32 {
+        self.runs
+    }
+
+    /// Its conditions on the results.
+    pub fn checks(&self) -> &[Check] {
+        &self.checks
+    }
+
+    /// The base, then the variants in the file's order.
+    pub fn variants(&self) -> &[Variant] {
+        &self.variants
+    }
+
+    /// What is allowed but probably not meant, in any variant; each once, with its place.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// The simulation of `variant`, with `extra` laid over it.
+    pub fn resolve(&self, variant: &str, extra: &[Override]) -> Result<Resolved, Diagnostic> {
+        let found = self.variants.iter().find(|found| found.name == variant).ok_or_else(|| {
+            let names = self.variants.iter().map(|variant| variant.name.as_str());
+            Diagnostic::new(format!("there is no variant `{variant}`"))
+                .with_hint(suggest(variant, names))
+        })?;
+        let resolved = self.settings_with(found.overrides.iter().chain(extra));
+        resolved.and_then(|settings| resolve::build(settings, &self.placeholders)).map_err(
+            |mut error| {
+                if variant != BASE {
+                    error = error.with_context(format!("in the variant `{variant}`"));
+                }
+                let elsewhere = |change: &&Override| {
+                    error.origin().is_none_or(|at| at.to_string() != change.origin().to_string())
+                };
+                let points: Vec<String> = extra
+                    .iter()
+                    .filter(elsewhere)
+                    .map(|change| change.origin().to_string())
+                    .collect();
+                if points.is_empty() {
+                    error
+                } else {
+                    error.with_context(format!("with {}", points.join(", ")))
+                }
+            },
+        )
+    }
+
+    fn settings_with<'a>(
+        &self,
+        changes: impl Iterator<Item = &'a Override>,
+    ) -> Result<Node, Diagnostic> {
+        let mut settings = self.settings.clone();
+        for change in changes {
+            let key = change.path.root();
+            if HEADER_KEYS.contains(&key) {
+                return Err(change
+                    .value
+                    .error(format!("`{key}` is the same for all variants and points"))
+                    .with_hint("set it at the top level, or with --set"));
+            }
+            LAYOUT.apply(&mut settings, change)?;
+        }
+        Ok(settings)
+    }
+}
+
+/// Comes before all else, since a later format may have keys that this release does not know.
+fn check_version(root: &Node) -> Result<(), Diagnostic> {
+    match root.get("version") {
+        Some(version) if version.number() != Some(FORMAT_VERSION.into()) => Err(version
+            .error(format!(
+                "this release reads scenarios of version {FORMAT_VERSION}, not {version}"
+            ))
+            .with_hint(
+                "write `version: 1` or upgrade rollcast; Pulsar's version is `pulsar.release`",
+            )),
+        _ => Ok(()),
+    }
+}
+
+fn variants(root: &Node) -> Result<Vec<Variant>, Diagnostic> {
+    let entries = root.entries_at("variants");
+    if let Some(entry) = entries.get(MAX_VARIANTS) {
+        let error =
+            entry.node.error(format!("there are more variants than the limit of {MAX_VARIANTS}"));
+        return Err(error.with_hint("use `rollcast sweep` for a grid"));
+    }
+    let mut variants = vec![Variant { name: BASE.into(), overrides: Vec::new() }];
+    for entry in entries.iter().filter(|entry| !entry.node.is_null()) {
+        if entry.key == BASE {
+            let error = entry.node.error("the name `base` is taken by the scenario itself");
+            return Err(error.with_hint("give this variant another name"));
+        }
+        variants.push(Variant {
+            name: entry.key.to_string(),
+            overrides: Override::from_map(&entry.node)?,
+        });
+    }
+    Ok(variants)
+}

@@ -56,7 +56,7 @@ impl Ledger {
             total: Tally::new(),
             scores: Scores::default(),
             last_activity: Time::ZERO,
-            timeline: keep_timeline.then(Timeline::default),
+            timeline: keep_timeline.then(|| Timeline { outage_gap, ..Timeline::default() }),
         }
     }
 

@@ -1,7 +1,7 @@
 //! Everything that happened in one run, for `explain` and the plots. Each list is in the order
 //! in which its entries were recorded.
 
-use rollcast_engine::{Table, Time};
+use rollcast_engine::{Span, Table, Time};
 
 use crate::{Cause, GroupId, OwnerId, Trigger, UnitId};
 
@@ -10,6 +10,8 @@ use crate::{Cause, GroupId, OwnerId, Trigger, UnitId};
 pub struct Timeline {
     /// When the run ended.
     pub end: Time,
+    /// A unit's windows closer than this count as one outage.
+    pub outage_gap: Span,
     /// Every unit that ever existed.
     pub units: Table<UnitId, Unit>,
     /// Every pod name that ever existed.

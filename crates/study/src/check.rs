@@ -1,0 +1,264 @@
+//! Checks such as `max_outage_seconds[shop/orders].p95 < 10`.
+
+use std::fmt;
+use std::str::FromStr;
+
+use rollcast_engine::Span;
+use rollcast_ledger::{Metric, Quantity};
+use rollcast_scenario::{Diagnostic, Origin, suggest};
+
+use crate::result::CheckOutcome;
+use crate::statistics::{Estimate, percentile, runs_to_support, sorted};
+use crate::tally::{Tally, extreme_run};
+
+/// A metric of the whole cluster, or of one namespace or topic: `METRIC` or `METRIC[NAME]`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Measure {
+    pub(crate) metric: Metric,
+    pub(crate) group: Option<String>,
+}
+
+impl FromStr for Measure {
+    type Err = Diagnostic;
+
+    fn from_str(text: &str) -> Result<Self, Diagnostic> {
+        let bracketed = text.trim().strip_suffix(']').and_then(|text| text.split_once('['));
+        let (name, group) = bracketed.map_or((text, None), |(name, group)| (name, Some(group)));
+        let name = name.trim();
+        let metric = Metric::from_name(&name.to_lowercase()).ok_or_else(|| {
+            Diagnostic::new(format!("there is no metric `{name}`"))
+                .with_hint(suggest(name, Metric::ALL.iter().map(|metric| metric.name())))
+        })?;
+        let group = group.map(|group| group.trim().trim_matches(['"', '\'']).to_owned());
+        Ok(Self { metric, group })
+    }
+}
+
+impl fmt::Display for Measure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.metric.fmt(f)?;
+        self.group.iter().try_for_each(|group| write!(f, "[{group}]"))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Statistic {
+    Mean,
+    /// 0 is the least value, and 100 the greatest.
+    Percentile(f64),
+}
+
+/// One number over all runs: `METRIC.STATISTIC`. The statistic defaults to the mean.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Objective {
+    pub(crate) measure: Measure,
+    statistic: Statistic,
+}
+
+impl FromStr for Objective {
+    type Err = Diagnostic;
+
+    fn from_str(text: &str) -> Result<Self, Diagnostic> {
+        let (measure, statistic) = split_statistic(text);
+        let measure = measure.parse()?;
+        let word = statistic.unwrap_or("mean").trim().to_lowercase();
+        let percent = word.strip_prefix('p').and_then(|percent| percent.parse().ok());
+        let statistic = match (word.as_str(), percent) {
+            ("mean", _) => Statistic::Mean,
+            ("min", _) => Statistic::Percentile(0.0),
+            ("median", _) => Statistic::Percentile(50.0),
+            ("max", _) => Statistic::Percentile(100.0),
+            (_, Some(percent @ 0.0..=100.0)) => Statistic::Percentile(percent),
+            _ => {
+                return Err(Diagnostic::new(format!("there is no statistic `{word}`"))
+                    .with_hint("use mean, min, max or a percentile such as p95 or p99.9"));
+            }
+        };
+        Ok(Self { measure, statistic })
+    }
+}
+
+impl fmt::Display for Objective {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.statistic {
+            Statistic::Mean => write!(f, "{}.mean", self.measure),
+            Statistic::Percentile(0.0) => write!(f, "{}.min", self.measure),
+            Statistic::Percentile(100.0) => write!(f, "{}.max", self.measure),
+            Statistic::Percentile(percent) => write!(f, "{}.p{percent}", self.measure),
+        }
+    }
+}
+
+/// A namespace's name may hold any character, so a search starts after it.
+fn find_after_name(text: &str, characters: &[char]) -> Option<usize> {
+    let start = text.rfind(']').unwrap_or(0);
+    text[start..].find(characters).map(|offset| start + offset)
+}
+
+fn split_statistic(text: &str) -> (&str, Option<&str>) {
+    find_after_name(text, &['.']).map_or((text, None), |dot| (&text[..dot], Some(&text[dot + 1..])))
+}
+
+impl Objective {
+    pub(crate) fn value(&self, tally: &Tally) -> Result<f64, Diagnostic> {
+        let samples = tally.samples(&self.measure)?;
+        Ok(match self.statistic {
+            Statistic::Mean => Estimate::of(samples).mean,
+            Statistic::Percentile(percent) => percentile(&sorted(samples), percent),
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Comparison {
+    Below,
+    AtMost,
+    Equal,
+    AtLeast,
+    Above,
+}
+
+/// Longer signs come first, so that `<=` is not read as `<`.
+const SIGNS: [(&str, Comparison); 8] = [
+    ("<=", Comparison::AtMost),
+    (">=", Comparison::AtLeast),
+    ("==", Comparison::Equal),
+    ("<", Comparison::Below),
+    (">", Comparison::Above),
+    ("=", Comparison::Equal),
+    ("≤", Comparison::AtMost),
+    ("≥", Comparison::AtLeast),
+];
+
+/// A threshold on an objective.
+#[derive(Clone, Debug)]
+pub(crate) struct Check {
+    pub(crate) text: String,
+    origin: Origin,
+    objective: Objective,
+    comparison: Comparison,
+    limit: f64,
+}
+
+impl Check {
+    pub(crate) fn parse(text: &str, origin: &Origin) -> Result<Self, Diagnostic> {
+        let malformed = |why: &str| {
+            Diagnostic::new(format!("the check `{text}` {why}"))
+                .with_hint("write it like max_outage_seconds.p95 < 10, with <, <=, ==, >= or >")
+                .at(origin)
+        };
+        let sign = find_after_name(text, &['<', '>', '=', '≤', '≥', '!']).unwrap_or(text.len());
+        let (objective, rest) = text.split_at(sign);
+        let (comparison, limit) = SIGNS
+            .iter()
+            .find_map(|(sign, comparison)| Some((*comparison, rest.strip_prefix(sign)?.trim())))
+            .ok_or_else(|| malformed("has no comparison"))?;
+        let names_a_statistic = split_statistic(objective).1.is_some();
+        let objective = objective.parse::<Objective>().map_err(|error| error.at(origin))?;
+        if !names_a_statistic {
+            return Err(malformed("does not say which statistic: mean, min, max or pNN"));
+        }
+        let limit = parse_limit(limit, objective.measure.metric.quantity())
+            .ok_or_else(|| malformed("does not end in a number that suits its metric"))?;
+        Ok(Self { text: text.trim().into(), origin: origin.clone(), objective, comparison, limit })
+    }
+
+    /// What holds unless a check names `completed`: a stuck rollout must not pass for a quiet one.
+    pub(crate) fn every_run_completes() -> Self {
+        Self::parse("completed.min == 1", &Origin::label("rollcast")).expect("it is well formed")
+    }
+
+    pub(crate) fn measure(&self) -> &Measure {
+        &self.objective.measure
+    }
+
+    pub(crate) fn judge(&self, variant: &str, tally: &Tally) -> Result<CheckOutcome, Diagnostic> {
+        let value = self.objective.value(tally).map_err(|error| error.at(&self.origin))?;
+        let (passed, high_is_wrong) = match self.comparison {
+            Comparison::Below => (value < self.limit, true),
+            Comparison::AtMost => (value <= self.limit, true),
+            Comparison::Equal => (value == self.limit, value > self.limit),
+            Comparison::AtLeast => (value >= self.limit, false),
+            Comparison::Above => (value > self.limit, false),
+        };
+        Ok(CheckOutcome {
+            check: self.text.clone(),
+            variant: variant.to_owned(),
+            metric: self.measure().metric.name().to_owned(),
+            value,
+            limit: self.limit,
+            passed,
+            worst_run: extreme_run(tally.samples(self.measure())?, high_is_wrong),
+            ..CheckOutcome::default()
+        })
+    }
+
+    /// A warning, if `runs` are too few for its percentile.
+    pub(crate) fn doubt(&self, runs: u32) -> Option<String> {
+        let Statistic::Percentile(percent) = self.objective.statistic else { return None };
+        let needed = (percent > 0.0 && percent < 100.0).then(|| runs_to_support(percent))?;
+        (runs < needed).then(|| {
+            format!(
+                "{runs} runs are too few for p{percent} in `{}`; use --runs {needed}",
+                self.text
+            )
+        })
+    }
+}
+
+/// A number, or a duration or a percentage where the metric is one.
+fn parse_limit(text: &str, quantity: Quantity) -> Option<f64> {
+    let number = |text: &str| text.trim().parse::<f64>().ok().filter(|number| number.is_finite());
+    number(text).or_else(|| match quantity {
+        Quantity::Seconds | Quantity::SummedSeconds => text.parse().ok().map(Span::as_secs_f64),
+        Quantity::Fraction | Quantity::Flag => Some(number(text.strip_suffix('%')?)? / 100.0),
+        Quantity::Count => None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> Result<Check, Diagnostic> {
+        Check::parse(text, &Origin::label("test"))
+    }
+
+    #[test]
+    fn a_check_reads_as_people_type_it() {
+        for (text, objective, comparison, limit) in [
+            ("moves.mean<=1e3", "moves.mean", Comparison::AtMost, 1000.0),
+            ("Rollout_Seconds.P99.9 < 2m", "rollout_seconds.p99.9", Comparison::Below, 120.0),
+            ("completed.mean ≥ 95%", "completed.mean", Comparison::AtLeast, 0.95),
+            ("outages[a.b/<c>].max = 0", "outages[a.b/<c>].max", Comparison::Equal, 0.0),
+        ] {
+            let check = parse(text).unwrap();
+            let read = (check.objective.to_string(), check.comparison, check.limit);
+            assert_eq!(read, (objective.to_owned(), comparison, limit));
+        }
+    }
+
+    #[test]
+    fn a_bad_check_names_its_fault() {
+        for (text, fault) in [
+            ("max_outage_second.p95 < 10", "max_outage_seconds"),
+            ("moves < 10", "which statistic"),
+            ("moves.p101 < 10", "no statistic"),
+            ("moves.mean 10", "no comparison"),
+            ("moves.mean != 10", "no comparison"),
+            ("moves.mean < 10s", "suits its metric"),
+            ("moves.mean < NaN", "suits its metric"),
+        ] {
+            let error = parse(text).unwrap_err().to_string();
+            assert!(error.contains(fault), "{text}: {error}");
+        }
+    }
+
+    #[test]
+    fn only_a_percentile_with_too_few_runs_is_doubted() {
+        let doubt = |text, runs| parse(text).unwrap().doubt(runs);
+        assert!(doubt("moves.p99 < 1", 100).unwrap().contains("--runs 500"));
+        assert_eq!(doubt("moves.p95 < 1", 100), None);
+        assert_eq!(doubt("moves.max < 1", 1), None);
+    }
+}

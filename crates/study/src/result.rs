@@ -1,0 +1,320 @@
+//! The result of a study: what `--format json` prints, and what every renderer reads.
+//!
+//! Saved results must open in every later release, so names are strings here, a key added later
+//! needs a default, and unknown keys are ignored.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use rollcast_ledger::Metric;
+use rollcast_scenario::Diagnostic;
+
+use crate::{Difference, Summary};
+
+/// The version of the result format.
+pub(crate) const FORMAT: u32 = 1;
+
+/// The metric that variants are ranked by.
+pub const HEADLINE: &str = "downtime_seconds";
+
+/// Values by name, in the order in which they are shown.
+pub type Named<T> = IndexMap<String, T>;
+
+/// The scores of every variant, and what was concluded from them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Forecast {
+    /// The version of this format.
+    pub format: u32,
+    /// The release that made it.
+    pub tool_version: String,
+    /// The scenario's name, if it has one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// The seed that all draws come from.
+    pub seed: u64,
+    /// Runs of each variant at each point.
+    pub runs: u32,
+    /// A sweep's axes. The last one varies fastest.
+    #[serde(default)]
+    pub axes: Vec<AxisValues>,
+    /// Which part of a sweep this is, if only a part.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<ShardStamp>,
+    /// Timings that are guesses, and that the scenario did not set.
+    #[serde(default)]
+    pub assumed: Vec<Assumption>,
+    /// Native settings that were given, and that the model does not use.
+    #[serde(default)]
+    pub ignored: Vec<String>,
+    /// Doubts about the scenario or the study as a whole.
+    #[serde(default)]
+    pub warnings: Vec<String>,
+    /// Each check on each variant.
+    #[serde(default)]
+    pub checks: Vec<CheckOutcome>,
+    /// One entry for each variant and point.
+    pub variants: Vec<Variant>,
+    /// How the ranking depends on the assumed timings, if that was asked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sensitivity: Option<Sensitivity>,
+    /// What tuning found. `variants` then holds the runs at that point.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tuning: Option<Tuning>,
+}
+
+/// The runs of one variant, at one point if in a sweep.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Variant {
+    /// Its name in the scenario.
+    pub name: String,
+    /// The point: each axis's path and value.
+    pub settings: Named<Value>,
+    /// The point's place in the grid, from 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub point: Option<usize>,
+    /// Its own seed and number of runs, where they differ from the result's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sampling: Option<(u64, u32)>,
+    /// Equal for scenarios that simulate alike.
+    pub scenario_hash: String,
+    /// Each metric that applies.
+    pub metrics: Named<Summary>,
+    /// Paired differences from the base, at the same point.
+    pub differences: Named<Difference>,
+    /// Each metric in each run. Sweeps leave it out.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub samples: Named<Vec<f64>>,
+    /// The run in which each metric was worst, from 0.
+    pub worst_runs: Named<u32>,
+    /// Mean unavailable unit-seconds, by what was still missing.
+    pub causes: Named<f64>,
+    /// Mean unavailable unit-seconds, by what opened the window.
+    pub triggers: Named<f64>,
+    /// Mean moves, by reason.
+    pub move_reasons: Named<f64>,
+    /// The metrics of each namespace, or of each Kafka topic.
+    pub namespaces: Named<Named<Summary>>,
+    /// What the runs that did not complete were waiting for, and in how many of them.
+    pub waiting_for: Named<u32>,
+    /// What hurts, worst first.
+    pub findings: Vec<Finding>,
+    /// Doubts about these runs, such as a fault that never fired.
+    pub warnings: Vec<String>,
+}
+
+/// Something that hurts, seen in at least one run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Finding {
+    /// A stable name for this kind of finding.
+    pub id: String,
+    /// The evidence from run `run`, its consequence and the remedy.
+    pub message: String,
+    /// The overrides that should cure it.
+    pub fix: Named<Value>,
+    /// In how many runs it was seen.
+    pub seen_in: u32,
+    /// The run that it hurt most.
+    pub run: u32,
+    /// Paired differences that the fix makes, if it was simulated.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub with_fix: Named<Difference>,
+}
+
+/// One axis of a sweep.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct AxisValues {
+    /// The path that it sets.
+    pub path: String,
+    /// Its values, in order.
+    pub values: Vec<Value>,
+}
+
+/// What `merge` needs to know of a shard.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ShardStamp {
+    /// This shard, from 1.
+    pub index: usize,
+    /// How many there are.
+    pub count: usize,
+    /// Each variant's scenario hash at the grid's first point.
+    pub variants: Named<String>,
+    /// The scenario's checks.
+    pub checks: Vec<String>,
+}
+
+/// A timing that nobody measured.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Assumption {
+    /// Where to set it.
+    pub path: String,
+    /// The default that stood in for it.
+    pub value: String,
+}
+
+/// One check on one variant.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct CheckOutcome {
+    /// The check, in words or as written.
+    pub check: String,
+    /// The variant's name.
+    pub variant: String,
+    /// In a sweep, the point's place in the grid.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub point: Option<usize>,
+    /// The metric that it reads.
+    pub metric: String,
+    /// What was found.
+    pub value: f64,
+    /// The threshold, or the baseline's mean.
+    pub limit: f64,
+    /// Whether it holds.
+    pub passed: bool,
+    /// The run that is furthest on the wrong side.
+    pub worst_run: u32,
+    /// The command that replays that run, if the check failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replay: Option<String>,
+}
+
+/// The ranking, tried again with each assumed timing lower and higher.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Sensitivity {
+    /// The variants with every timing at its default, best first.
+    pub ranking: Vec<String>,
+    /// Whether no trial clearly reversed two of them.
+    pub ranking_survives: bool,
+    /// The timings, most worth measuring first.
+    pub timings: Vec<TimingEffect>,
+}
+
+/// What one assumed timing does to the comparison.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct TimingEffect {
+    /// Where to set it.
+    pub path: String,
+    /// How far it moves any variant's mean downtime, in seconds, from one trial to the other.
+    pub swing: f64,
+    /// The low trial and the high one.
+    pub trials: Vec<Trial>,
+}
+
+/// The comparison with one timing changed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Trial {
+    /// The timing's value.
+    pub value: String,
+    /// Each variant's mean downtime, best first.
+    pub downtime_seconds: Named<f64>,
+    /// Pairs in which the first variant is now clearly better than the second, and was not.
+    pub reversals: Vec<(String, String)>,
+}
+
+/// The answer of `tune`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Tuning {
+    /// Whether `settings` meets the checks, on fresh seeds too. If not, it comes nearest.
+    pub met: bool,
+    /// Each axis's path and value.
+    pub settings: Named<Value>,
+    /// The statistic that was minimised. Without one, the values themselves were.
+    pub minimized: Option<String>,
+    /// How many points were simulated.
+    pub tried: usize,
+    /// How many met the checks at first, and not on fresh seeds.
+    pub unconfirmed: usize,
+    /// The settings, in the form of the files that they belong in.
+    pub snippets: Vec<Snippet>,
+    /// Paths whose value the pods that run now do not get, so that it helps one rollout later.
+    pub after_next_rollout: Vec<String>,
+}
+
+/// Text to paste.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Snippet {
+    /// The kind of file that it goes in.
+    pub target: String,
+    /// The lines.
+    pub text: String,
+}
+
+impl Forecast {
+    /// Reads a saved result of this release or an earlier one.
+    pub fn from_json(json: &str) -> Result<Self, Diagnostic> {
+        #[derive(Deserialize)]
+        struct Header {
+            format: u32,
+        }
+        let unreadable = |error| {
+            Diagnostic::new(format!("this is not a saved result: {error}"))
+                .with_hint("save one with `--format json`")
+        };
+        let Header { format } = serde_json::from_str(json).map_err(unreadable)?;
+        if format > FORMAT {
+            return Err(Diagnostic::new(format!("this result has the later format {format}"))
+                .with_hint("upgrade rollcast to read it"));
+        }
+        serde_json::from_str(json).map_err(unreadable)
+    }
+
+    /// The variant called `name`; in a sweep, its first point.
+    pub fn variant(&self, name: &str) -> Option<&Variant> {
+        self.variants.iter().find(|variant| variant.name == name)
+    }
+
+    /// Whether every check holds.
+    pub fn passed(&self) -> bool {
+        self.checks.iter().all(|check| check.passed)
+    }
+
+    /// The seed and number of runs behind `variant`.
+    pub fn sampling_of(&self, variant: &Variant) -> (u64, u32) {
+        variant.sampling.unwrap_or((self.seed, self.runs))
+    }
+}
+
+impl Variant {
+    /// The mean of `metric`, if it applies.
+    pub fn mean(&self, metric: &str) -> Option<f64> {
+        self.metrics.get(metric).map(|summary| summary.mean)
+    }
+
+    /// The paired difference from `other`, if both kept their samples.
+    pub fn difference_from(&self, other: &Self, metric: &str) -> Option<Difference> {
+        Some(Difference::paired(self.samples.get(metric)?, other.samples.get(metric)?))
+    }
+}
+
+/// Whether more of `metric` is better.
+pub fn higher_is_better(metric: &str) -> bool {
+    Metric::from_name(metric).is_some_and(Metric::higher_is_better)
+}
+
+/// A setting's value as one would type it after `PATH=`.
+pub fn spell(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
+/// The reverse of [`spell`]. What JSON would respell, such as `2.10`, stays text.
+pub(crate) fn value_of(text: &str) -> Value {
+    let spelled_alike = |value: &Value| !value.is_string() && spell(value) == text;
+    serde_json::from_str(text).ok().filter(spelled_alike).unwrap_or_else(|| text.into())
+}

@@ -1,0 +1,159 @@
+//! The outcomes of one variant's runs, folded in run order into what a result keeps.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use rollcast_ledger::{Cause, Metric, Metrics, Trigger};
+use rollcast_rollout::{NoOp, Outcome};
+use rollcast_scenario::{Diagnostic, suggest};
+
+use crate::findings::Evidence;
+use crate::result::{Named, Variant, higher_is_better};
+use crate::{Difference, Measure, Summary};
+
+/// Each metric's value in each run.
+#[derive(Debug, Default)]
+struct Columns(BTreeMap<Metric, Vec<f64>>);
+
+impl Columns {
+    /// A metric that only some runs report is 0 in the others.
+    fn push(&mut self, run: usize, metrics: &Metrics) {
+        for (metric, value) in metrics.iter() {
+            let column = self.0.entry(metric).or_default();
+            column.resize(run, 0.0);
+            column.push(value);
+        }
+        self.0.values_mut().for_each(|column| column.resize(run + 1, 0.0));
+    }
+
+    fn named<T>(&self, read: impl Fn(&[f64]) -> T) -> Named<T> {
+        self.0.iter().map(|(metric, column)| (metric.name().to_owned(), read(column))).collect()
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Tally {
+    runs: u32,
+    whole: Columns,
+    groups: Vec<(Arc<str>, Columns)>,
+    causes: [f64; Cause::COUNT],
+    triggers: [f64; Trigger::COUNT],
+    move_reasons: [f64; Trigger::COUNT],
+    waiting_for: Named<u32>,
+    /// In how many runs each fault or step did nothing.
+    no_ops: BTreeMap<NoOp, u32>,
+    pub(crate) evidence: Evidence,
+}
+
+impl Tally {
+    pub(crate) fn push(&mut self, outcome: Outcome) {
+        let (scores, run) = (&outcome.scores, self.runs as usize);
+        self.whole.push(run, &scores.metrics);
+        if run == 0 {
+            self.groups =
+                scores.groups.iter().map(|g| (g.name.clone(), Columns::default())).collect();
+        }
+        for ((_, columns), group) in self.groups.iter_mut().zip(&scores.groups) {
+            columns.push(run, &group.metrics);
+        }
+        for &cause in Cause::ALL {
+            self.causes[cause as usize] += scores.cause(cause);
+        }
+        for &trigger in Trigger::ALL {
+            self.triggers[trigger as usize] += scores.trigger(trigger);
+            self.move_reasons[trigger as usize] += scores.moves(trigger);
+        }
+        if let Some(reason) = outcome.waiting_for {
+            *self.waiting_for.entry(reason).or_default() += 1;
+        }
+        for no_op in outcome.no_ops.into_iter().collect::<BTreeSet<_>>() {
+            *self.no_ops.entry(no_op).or_default() += 1;
+        }
+        self.evidence.push(self.runs, outcome.findings);
+        self.runs += 1;
+    }
+
+    /// The value in each run.
+    pub(crate) fn samples(&self, measure: &Measure) -> Result<&[f64], Diagnostic> {
+        let columns = match &measure.group {
+            None => &self.whole,
+            Some(name) => {
+                let found = self.groups.iter().find(|(group, _)| **group == **name);
+                let names = self.groups.iter().map(|(group, _)| &**group);
+                &found
+                    .ok_or_else(|| {
+                        Diagnostic::new(format!("there is no namespace or topic `{name}`"))
+                            .with_hint(suggest(name, names))
+                    })?
+                    .1
+            }
+        };
+        columns.0.get(&measure.metric).map(Vec::as_slice).ok_or_else(|| {
+            let known: Vec<&str> = columns.0.keys().map(|metric| metric.name()).collect();
+            Diagnostic::new(format!("`{measure}` does not apply to this scenario"))
+                .with_hint(format!("these do: {}", known.join(", ")))
+        })
+    }
+
+    /// Paired differences from `base`, for the metrics that both have.
+    pub(crate) fn minus(&self, base: &Self) -> Named<Difference> {
+        let difference = |(metric, column): (&Metric, &Vec<f64>)| {
+            Some((metric.name().to_owned(), Difference::paired(column, base.whole.0.get(metric)?)))
+        };
+        self.whole.0.iter().filter_map(difference).collect()
+    }
+
+    /// The entry of a result, but for what only the study knows.
+    pub(crate) fn summarise(&self, name: &str) -> Variant {
+        let runs = f64::from(self.runs);
+        let means = |names: Vec<&str>, totals: &[f64]| -> Named<f64> {
+            let present = names.into_iter().zip(totals).filter(|(_, total)| **total > 0.0);
+            present.map(|(name, total)| (name.to_owned(), total / runs)).collect()
+        };
+        let triggers = || Trigger::ALL.iter().map(|trigger| trigger.name()).collect();
+        let by_group =
+            |(name, columns): &(Arc<str>, Columns)| (name.to_string(), columns.named(Summary::of));
+        let warning = |(no_op, &count): (&NoOp, &u32)| {
+            let (message, runs) = (&no_op.message, self.runs);
+            (!no_op.by_chance || count == runs)
+                .then(|| format!("{message} ({count} of {runs} runs)"))
+        };
+        let mut waiting_for = self.waiting_for.clone();
+        waiting_for.sort_by(|_, a, _, b| b.cmp(a));
+        Variant {
+            causes: means(Cause::ALL.iter().map(|cause| cause.name()).collect(), &self.causes),
+            triggers: means(triggers(), &self.triggers),
+            move_reasons: means(triggers(), &self.move_reasons),
+            namespaces: self.groups.iter().map(by_group).collect(),
+            waiting_for,
+            findings: self.evidence.findings(),
+            warnings: self.no_ops.iter().filter_map(warning).collect(),
+            ..Variant::from_samples(name, self.whole.0.iter().map(|(m, column)| (m.name(), column)))
+        }
+    }
+}
+
+impl Variant {
+    pub(crate) fn from_samples<'a>(
+        name: &str,
+        samples: impl IntoIterator<Item = (&'a str, impl AsRef<[f64]>)>,
+    ) -> Self {
+        let mut variant = Self { name: name.to_owned(), ..Self::default() };
+        for (metric, column) in samples {
+            let column = column.as_ref();
+            variant.metrics.insert(metric.into(), Summary::of(column));
+            variant
+                .worst_runs
+                .insert(metric.into(), extreme_run(column, !higher_is_better(metric)));
+            variant.samples.insert(metric.into(), column.to_vec());
+        }
+        variant
+    }
+}
+
+/// The first run with the highest value, or with the lowest.
+pub(crate) fn extreme_run(samples: &[f64], highest: bool) -> u32 {
+    let sign = if highest { -1.0 } else { 1.0 };
+    let runs = (0..).zip(samples);
+    runs.min_by(|(_, a), (_, b)| (sign * *a).total_cmp(&(sign * *b))).map_or(0, |(run, _)| run)
+}

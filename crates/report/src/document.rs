@@ -1,0 +1,151 @@
+//! A report laid out once, for the terminal, Markdown and HTML alike.
+
+/// Blocks of plain text. Each markup escapes them in its own way.
+#[derive(Debug, Default)]
+pub struct Document {
+    pub(crate) blocks: Vec<Block>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Block {
+    /// What this is, and how it was made.
+    Title {
+        name: String,
+        method: String,
+    },
+    /// The answer, before its evidence.
+    Verdict(Toned),
+    Heading(String),
+    Text(Toned),
+    /// A numbered paragraph with lines under it.
+    Item {
+        number: usize,
+        text: String,
+        details: Vec<Toned>,
+    },
+    Table(Table),
+    /// Lines to copy, which are never wrapped.
+    Code(String),
+}
+
+/// Text, and whether it is good or bad news. The words must say so too: colour is only an aid.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Toned {
+    pub(crate) text: String,
+    pub(crate) tone: Tone,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Tone {
+    #[default]
+    Plain,
+    Good,
+    Bad,
+    Quiet,
+}
+
+impl Tone {
+    pub(crate) fn of(self, text: impl AsRef<str>) -> Toned {
+        Toned { text: printable(text.as_ref()), tone: self }
+    }
+}
+
+impl<T: AsRef<str>> From<T> for Toned {
+    fn from(text: T) -> Self {
+        Tone::Plain.of(text)
+    }
+}
+
+/// Replaces control characters, which would steer a terminal, split a row or break XML.
+pub(crate) fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), " ")
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Table {
+    pub(crate) columns: Vec<Column>,
+    pub(crate) rows: Vec<Vec<Toned>>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Column {
+    pub(crate) title: String,
+    /// Figures align to the right, and are not wrapped.
+    pub(crate) figures: bool,
+}
+
+impl Table {
+    /// Adds a column of words.
+    pub(crate) fn words<C: Into<Toned>>(
+        self,
+        title: &str,
+        cells: impl IntoIterator<Item = C>,
+    ) -> Self {
+        self.column(Column { title: printable(title), figures: false }, cells)
+    }
+
+    /// Adds a column of figures.
+    pub(crate) fn figures<C: Into<Toned>>(
+        self,
+        title: &str,
+        cells: impl IntoIterator<Item = C>,
+    ) -> Self {
+        self.column(Column { title: printable(title), figures: true }, cells)
+    }
+
+    /// A column with nothing in it is left out.
+    fn column<C: Into<Toned>>(
+        mut self,
+        column: Column,
+        cells: impl IntoIterator<Item = C>,
+    ) -> Self {
+        let cells: Vec<Toned> = cells.into_iter().map(Into::into).collect();
+        if cells.iter().any(|cell| !cell.text.is_empty()) {
+            self.rows.resize_with(cells.len(), Vec::new);
+            self.rows.iter_mut().zip(cells).for_each(|(row, cell)| row.push(cell));
+            self.columns.push(column);
+        }
+        self
+    }
+}
+
+impl Document {
+    pub(crate) fn title(&mut self, name: &str, method: &str) {
+        self.blocks.push(Block::Title { name: printable(name), method: printable(method) });
+    }
+
+    pub(crate) fn verdict(&mut self, text: impl Into<Toned>) {
+        self.blocks.push(Block::Verdict(text.into()));
+    }
+
+    pub(crate) fn heading(&mut self, text: &str) {
+        self.blocks.push(Block::Heading(printable(text)));
+    }
+
+    pub(crate) fn text(&mut self, text: impl Into<Toned>) {
+        self.blocks.push(Block::Text(text.into()));
+    }
+
+    pub(crate) fn item(&mut self, number: usize, text: &str, details: Vec<Toned>) {
+        self.blocks.push(Block::Item { number, text: printable(text), details });
+    }
+
+    pub(crate) fn table(&mut self, table: Table) {
+        if !table.rows.is_empty() {
+            self.blocks.push(Block::Table(table));
+        }
+    }
+
+    /// Adds `table` under `heading`, unless it is empty.
+    pub(crate) fn section(&mut self, heading: &str, table: Table) {
+        if !table.rows.is_empty() {
+            self.heading(heading);
+            self.table(table);
+        }
+    }
+
+    pub(crate) fn code<S: AsRef<str>>(&mut self, lines: impl IntoIterator<Item = S>) {
+        let lines: Vec<String> = lines.into_iter().map(|line| printable(line.as_ref())).collect();
+        self.blocks.push(Block::Code(lines.join("\n")));
+    }
+}

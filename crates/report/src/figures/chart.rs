@@ -1,0 +1,147 @@
+//! What a figure shows, as data. `draw` turns it into SVG or PNG.
+
+use std::ops::Range;
+
+use plotters::style::RGBColor;
+use rollcast_ledger::Cause;
+
+use crate::units::Unit;
+
+/// Panels in a grid, under a title.
+#[derive(Debug)]
+pub struct Figure {
+    /// A file name without its extension, unique in a report.
+    pub name: String,
+    pub(crate) title: String,
+    /// How to read it.
+    pub(crate) caption: String,
+    pub(crate) columns: usize,
+    pub(crate) panels: Vec<Panel>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Panel {
+    pub(crate) title: String,
+    pub(crate) legend: Vec<(String, RGBColor)>,
+    /// Of the plotting area, in pixels.
+    pub(crate) height: u32,
+    pub(crate) x: Scale,
+    pub(crate) y: Scale,
+    pub(crate) marks: Vec<Mark>,
+}
+
+/// A place in a panel's own units.
+pub(crate) type Point = (f64, f64);
+
+#[derive(Debug)]
+pub(crate) enum Mark {
+    Box(Point, Point, RGBColor),
+    Area {
+        outline: Vec<Point>,
+        colour: RGBColor,
+        opacity: f64,
+    },
+    Line {
+        points: Vec<Point>,
+        colour: RGBColor,
+        width: u32,
+    },
+    Dot(Point, RGBColor),
+    /// Text just right of a point.
+    Label(Point, String),
+    /// Text centred on a point.
+    Cell(Point, String, RGBColor),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Scale {
+    pub(crate) label: String,
+    pub(crate) range: Range<f64>,
+    pub(crate) ticks: Vec<(f64, String)>,
+    /// Whether the ticks carry grid lines.
+    pub(crate) ruled: bool,
+}
+
+impl Scale {
+    /// From 0 to `high`, in the multiple of `unit` that suits it.
+    pub(crate) fn amounts(what: &str, unit: Unit, high: f64) -> Self {
+        Self::between(what, unit, 0.0, high)
+    }
+
+    pub(crate) fn between(what: &str, unit: Unit, low: f64, high: f64) -> Self {
+        // An empty or infinite range would make plotters hang.
+        let high = if high.is_finite() && high - low > 1e-9 { high } else { low + 1.0 };
+        let (size, symbol) = unit.multiple_for(high);
+        let step = round_step((high - low) / size);
+        let first = (low / size / step).ceil();
+        let ticks = (0..12).map(|index| (first + f64::from(index)) * step);
+        let ticks = ticks.take_while(|tick| tick * size <= high * (1.0 + 1e-9));
+        Self {
+            label: if symbol.is_empty() { what.to_owned() } else { format!("{what} ({symbol})") },
+            range: low..high,
+            ticks: ticks.map(|tick| (tick * size, crate::units::count(tick))).collect(),
+            ruled: true,
+        }
+    }
+
+    /// Name `i` sits at `i`. At most `most` of them are printed.
+    pub(crate) fn names(what: &str, names: &[impl AsRef<str>], most: usize) -> Self {
+        let shown = names.iter().enumerate().step_by(names.len().div_ceil(most).max(1));
+        Self {
+            label: what.to_owned(),
+            range: -0.5..names.len().max(1) as f64 - 0.5,
+            ticks: shown.map(|(index, name)| (index as f64, shorten(name.as_ref()))).collect(),
+            ruled: false,
+        }
+    }
+
+    /// A vertical scale with the first name at the top.
+    pub(crate) fn lanes(what: &str, names: &[impl AsRef<str>], most: usize) -> Self {
+        let scale = Self::names(what, names, most);
+        Self { range: scale.range.end..scale.range.start, ..scale }
+    }
+}
+
+/// 1, 2 or 5 times a power of ten, for about five ticks.
+fn round_step(length: f64) -> f64 {
+    let steps = (-12..18).flat_map(|power| [1.0, 2.0, 5.0].map(|m| m * 10_f64.powi(power)));
+    steps.into_iter().find(|step| length / step <= 6.5).unwrap_or(length)
+}
+
+pub(crate) fn shorten(name: &str) -> String {
+    const LONGEST: usize = 30;
+    let characters: Vec<char> = name.chars().collect();
+    if characters.len() <= LONGEST {
+        return name.to_owned();
+    }
+    let (head, tail) = (&characters[..LONGEST / 2], &characters[characters.len() - LONGEST / 2..]);
+    head.iter().chain(&['…']).chain(tail).collect()
+}
+
+pub(crate) fn greatest(values: impl IntoIterator<Item = f64>) -> f64 {
+    values.into_iter().fold(0.0, f64::max)
+}
+
+pub(crate) const INK: RGBColor = RGBColor(0x1f, 0x29, 0x33);
+pub(crate) const GREY: RGBColor = RGBColor(0x61, 0x6e, 0x7c);
+pub(crate) const PALE: RGBColor = RGBColor(0xe4, 0xe7, 0xeb);
+
+/// Okabe and Ito's colours, which readers with any kind of colour blindness can tell apart.
+pub(crate) fn series_colour(index: usize) -> RGBColor {
+    const COLOURS: [u32; 8] =
+        [0xd55e00, 0x0072b2, 0x009e73, 0xe69f00, 0xcc79a7, 0x56b4e9, 0x555555, 0xd9c900];
+    rgb(COLOURS[index % COLOURS.len()])
+}
+
+/// Paul Tol's muted colours, safe likewise, so that a cause never looks like a variant.
+pub(crate) fn cause_colour(cause: Cause) -> RGBColor {
+    const COLOURS: [u32; 10] = [
+        0x332288, 0xcc6677, 0x88ccee, 0x882255, 0x117733, 0xaa4499, 0x999933, 0x777777, 0x44aa99,
+        0xddcc77,
+    ];
+    rgb(COLOURS[cause as usize % COLOURS.len()])
+}
+
+pub(crate) const fn rgb(hex: u32) -> RGBColor {
+    RGBColor((hex >> 16) as u8, (hex >> 8) as u8, hex as u8)
+}

@@ -1,0 +1,100 @@
+//! A row for each variant and point.
+
+use rollcast_study::{Forecast, HEADLINE, Variant, ranking, spell};
+
+use super::{DOWNTIME_NOTE, mean, sections, with_headline_columns};
+use crate::document::{Document, Table, Tone, Toned};
+use crate::units::amount;
+
+pub(super) fn lay_out(document: &mut Document, forecast: &Forecast) {
+    let entries = &forecast.variants;
+    let by_variant = || entries.chunk_by(|a, b| a.name == b.name);
+    match &forecast.shard {
+        Some(shard) => document.verdict(format!("Shard {} of {}.", shard.index, shard.count)),
+        None => {
+            document.verdict(by_variant().map(|v| best(forecast, v)).collect::<Vec<_>>().join(" "))
+        }
+    }
+
+    let mut table = Table::default();
+    if by_variant().count() > 1 {
+        table = table.words("variant", entries.iter().map(|entry| &entry.name));
+    }
+    for (axis, title) in forecast.axes.iter().zip(axis_titles(forecast)) {
+        let value = |entry: &Variant| entry.settings.get(&axis.path).map(spell).unwrap_or_default();
+        table = table.figures(&title, entries.iter().map(value));
+    }
+    let noise = |entry: &Variant| {
+        let margin = entry.metrics.get(HEADLINE).map_or(0.0, |s| s.ci95[1] - s.mean);
+        Tone::Quiet.of(format!("±{}", amount(HEADLINE, margin)))
+    };
+    table = table
+        .figures("mean downtime", entries.iter().map(|entry| mean(entry, HEADLINE)))
+        .figures("noise", entries.iter().map(noise));
+    document.table(with_headline_columns(table, entries).words("checks", check_marks(forecast)));
+    document.text(Tone::Quiet.of(DOWNTIME_NOTE));
+    sections::unfinished(document, forecast);
+}
+
+/// Where one variant's downtime is least, and how bad it gets elsewhere.
+fn best(forecast: &Forecast, entries: &[Variant]) -> String {
+    let ranked = ranking(entries);
+    let (best, worst) = (ranked[0], ranked[ranked.len() - 1]);
+    let (name, least, most) = (&best.name, mean(best, HEADLINE), mean(worst, HEADLINE));
+    match best.mean("completed") {
+        Some(0.0) => format!("{name} completes at no point."),
+        _ if least == most => format!("{name} has {least} of downtime at every point."),
+        _ => format!("{name} is best at {}, with {least} of downtime.", point(forecast, best)),
+    }
+}
+
+fn check_marks(forecast: &Forecast) -> Vec<Toned> {
+    let mut passed = std::collections::BTreeMap::new();
+    for check in &forecast.checks {
+        *passed.entry((&check.variant, check.point)).or_insert(true) &= check.passed;
+    }
+    let mark = |entry: &Variant| match passed.get(&(&entry.name, entry.point)) {
+        Some(true) => Tone::Good.of("pass"),
+        Some(false) => Tone::Bad.of("FAIL"),
+        None => Toned::default(),
+    };
+    forecast.variants.iter().map(mark).collect()
+}
+
+/// Each axis's path without the blocks that it lies in, unless two would then look alike.
+pub(crate) fn axis_titles(forecast: &Forecast) -> Vec<String> {
+    const BLOCKS: [&str; 8] = [
+        "kubernetes.",
+        "pulsar.",
+        "kafka.",
+        "conf.",
+        "consumer.",
+        "broker.",
+        "rollout.",
+        "timing.",
+    ];
+    let short = |path: &str| {
+        let strip = |path, block| str::strip_prefix(path, block).unwrap_or(path);
+        BLOCKS.into_iter().fold(path, strip).to_owned()
+    };
+    let titles: Vec<String> = forecast.axes.iter().map(|axis| short(&axis.path)).collect();
+    let unique = |title: &String| titles.iter().filter(|other| *other == title).count() == 1;
+    let pairs = titles.iter().zip(&forecast.axes);
+    pairs.map(|(title, axis)| if unique(title) { title } else { &axis.path }.clone()).collect()
+}
+
+fn point(forecast: &Forecast, entry: &Variant) -> String {
+    let settings = axis_titles(forecast).into_iter().zip(entry.settings.values());
+    settings
+        .map(|(title, value)| format!("{title}={}", spell(value)))
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+/// The variant's name, with its point if it has one.
+pub(super) fn label(forecast: &Forecast, entry: &Variant) -> String {
+    match entry.point {
+        Some(_) => format!("{} at {}", entry.name, point(forecast, entry)),
+        None => entry.name.clone(),
+    }
+}

@@ -1,0 +1,88 @@
+//! A document as GitHub-flavoured Markdown.
+
+use crate::document::{Block, Document, Table, Tone, Toned};
+
+impl Document {
+    /// The Markdown, for a pull request or a page.
+    pub fn markdown(&self) -> String {
+        let blocks: Vec<String> = self.blocks.iter().map(block).collect();
+        blocks.join("\n\n") + "\n"
+    }
+}
+
+fn block(block: &Block) -> String {
+    match block {
+        Block::Title { name, method } => format!("## {}\n\n{}", escape(name), escape(method)),
+        Block::Verdict(verdict) => format!("**{}**", escape(verdict.text.trim())),
+        Block::Heading(text) => format!("### {}", escape(text)),
+        Block::Text(text) => escape(&text.text),
+        Block::Item { number, text, details } => {
+            let lead = format!("{number}. ");
+            let indent = " ".repeat(lead.len());
+            let details = details.iter().map(|line| format!("\n{indent}- {}", escape(&line.text)));
+            lead + &escape(text) + &details.collect::<String>()
+        }
+        Block::Table(grid) => table(grid),
+        Block::Code(code) => {
+            let longest_run = code.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+            let fence = "`".repeat(longest_run.max(2) + 1);
+            format!("{fence}\n{code}\n{fence}")
+        }
+    }
+}
+
+fn table(table: &Table) -> String {
+    let line = |cells: Vec<String>| format!("| {} |", cells.join(" | "));
+    let cell = |cell: &Toned| match (cell.tone, escape(cell.text.trim())) {
+        (Tone::Bad, text) if !text.is_empty() => format!("**{text}**"),
+        (_, text) => text,
+    };
+    let rules = table.columns.iter().map(|column| if column.figures { "---:" } else { "---" });
+    let mut lines = vec![
+        line(table.columns.iter().map(|column| escape(&column.title)).collect()),
+        line(rules.map(String::from).collect()),
+    ];
+    lines.extend(table.rows.iter().map(|row| line(row.iter().map(cell).collect())));
+    lines.join("\n")
+}
+
+/// Escapes only what could be markup where it stands, so that the source stays readable too.
+fn escape(text: &str) -> String {
+    let characters: Vec<char> = text.chars().collect();
+    let in_word = |index: Option<usize>| {
+        index.and_then(|index| characters.get(index)).is_some_and(|c| c.is_alphanumeric())
+    };
+    let mut escaped = String::new();
+    for (index, &character) in characters.iter().enumerate() {
+        let next = characters.get(index + 1).copied().unwrap_or(' ');
+        match character {
+            '<' if !matches!(next, ' ' | '=') => escaped.push_str("&lt;"),
+            '&' => escaped.push_str("&amp;"),
+            '_' if in_word(index.checked_sub(1)) && in_word(Some(index + 1)) => escaped.push('_'),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' | '#' => {
+                escaped.extend(['\\', character]);
+            }
+            '>' | '-' | '+' if index == 0 && (character == '>' || next == ' ') => {
+                escaped.extend(['\\', character]);
+            }
+            _ => escaped.push(character),
+        }
+    }
+    escaped
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn markup_in_a_name_stays_text() {
+        assert_eq!(escape("<b>a|b</b> [x](y) _z_"), r"&lt;b>a\|b&lt;/b> \[x\](y) \_z\_");
+        assert_eq!(escape("max_outage_seconds.p95 < 10"), "max_outage_seconds.p95 < 10");
+    }
+
+    #[test]
+    fn code_cannot_close_its_own_fence() {
+        assert_eq!(block(&Block::Code("a ``` b".into())), "````\na ``` b\n````");
+    }
+}

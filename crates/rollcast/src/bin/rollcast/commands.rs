@@ -1,0 +1,184 @@
+//! What each command does.
+
+use std::path::PathBuf;
+use std::slice;
+
+use clap::CommandFactory;
+use clap::builder::PossibleValuesParser;
+use rollcast_report::{self as report, Story};
+use rollcast_scenario::{Diagnostic, ImportOptions, suggest};
+use rollcast_study::{Axis, Baseline, Forecast, Grid, Pick};
+
+use crate::args::{self, Cli, Command, Format, Shared};
+use crate::files;
+use crate::inputs::{Inputs, saved_result};
+use crate::output::{self, Report, print, tell};
+use crate::progress::with_progress;
+
+pub(crate) enum Verdict {
+    Fine,
+    CheckFailed,
+}
+
+impl Verdict {
+    fn of(forecast: &Forecast) -> Self {
+        if forecast.passed() { Self::Fine } else { Self::CheckFailed }
+    }
+}
+
+pub(crate) fn execute(command: Command) -> Result<Verdict, Diagnostic> {
+    match command {
+        Command::Check(args) => return check(&args),
+        Command::Tune(args) => return tune(&args),
+        Command::Run(args) => run(&args),
+        Command::Compare(args) => compare(&args),
+        Command::Sweep(args) => sweep(args),
+        Command::Explain(args) => explain(&args),
+        Command::Import(args) => import(args),
+        Command::Merge(args) => merge(&args),
+        Command::Example { name } => example(name.as_deref()),
+        Command::Schema => print(&format!("{:#}\n", rollcast_scenario::schema())),
+        Command::Completions { shell } => completions(shell),
+    }?;
+    Ok(Verdict::Fine)
+}
+
+/// Does all that can fail quickly, before any long work.
+fn prepare<'a>(paths: &'a [PathBuf], shared: &'a Shared) -> Result<Inputs<'a>, Diagnostic> {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(shared.jobs.map_or(0, usize::from));
+    pool.build_global()
+        .map_err(|error| Diagnostic::io(format!("cannot start threads: {error}")))?;
+    let inputs = Inputs::load(paths, shared)?;
+    output::prepare(&shared.output, paths)?;
+    Ok(inputs)
+}
+
+fn axes(texts: &[String]) -> Result<Vec<Axis>, Diagnostic> {
+    texts.iter().map(|text| text.parse()).collect()
+}
+
+fn run(args: &args::Run) -> Result<(), Diagnostic> {
+    let inputs = prepare(slice::from_ref(&args.file), &args.shared)?;
+    let study = inputs.all_variants()?.only(args.variant.as_slice())?.first_alone();
+    let forecast =
+        with_progress(
+            &study,
+            |study| if args.no_fixes { study.compare() } else { study.diagnose() },
+        )?;
+    Report::of(&forecast, Some(&study)).emit(&args.shared.output)
+}
+
+fn compare(args: &args::Compare) -> Result<(), Diagnostic> {
+    let inputs = prepare(&args.files, &args.shared)?;
+    let study = inputs.side_by_side()?.only(&args.only.variants)?;
+    let forecast = with_progress(&study, |study| {
+        if args.sensitivity { study.compare_with_sensitivity() } else { study.compare() }
+    })?;
+    Report::of(&forecast, Some(&study)).emit(&args.shared.output)
+}
+
+fn sweep(mut args: args::Sweep) -> Result<(), Diagnostic> {
+    let grid = Grid::new(axes(&args.vary)?)?;
+    let shard = args.shard.as_deref().map(str::parse).transpose()?;
+    if shard.is_some() {
+        args.shared.output.format.get_or_insert(Format::Json);
+    }
+    let inputs = prepare(slice::from_ref(&args.file), &args.shared)?;
+    let study = inputs.all_variants()?.only(&args.only.variants)?;
+    let forecast = with_progress(&study, |study| study.sweep(&grid, shard))?;
+    Report::of(&forecast, None).emit(&args.shared.output)
+}
+
+fn merge(args: &args::Merge) -> Result<(), Diagnostic> {
+    let read = |path: &PathBuf| Ok((path.display().to_string(), saved_result(path)?));
+    let shards = args.files.iter().map(read).collect::<Result<_, Diagnostic>>()?;
+    let forecast = rollcast_study::merge(shards)?;
+    output::prepare(&args.output, &args.files)?;
+    Report::of(&forecast, None).emit(&args.output)
+}
+
+fn check(args: &args::Check) -> Result<Verdict, Diagnostic> {
+    let inputs = prepare(&args.files, &args.shared)?;
+    let study = inputs.all_variants()?.only(&args.only.variants)?;
+    let baseline = |path: &PathBuf| Baseline::new(saved_result(path)?, args.tolerance);
+    let baseline = args.baseline.as_ref().map(baseline).transpose()?;
+    if baseline.is_none() && !study.has_checks() {
+        return Err(Diagnostic::new("there is nothing to check").with_hint(
+            "add `checks: [max_outage_seconds.p95 < 10]` to the scenario, or give --baseline",
+        ));
+    }
+    let read: Vec<PathBuf> = args.files.iter().chain(&args.baseline).cloned().collect();
+    args.junit.iter().try_for_each(|path| files::check_writable(path, &read))?;
+
+    let mut forecast = with_progress(&study, |study| study.compare())?;
+    baseline.iter().try_for_each(|baseline| baseline.judge(&mut forecast))?;
+    inputs.add_replay_commands(&study, &mut forecast);
+    let document = report::checks(&forecast);
+    Report { document, ..Report::of(&forecast, Some(&study)) }.emit(&args.shared.output)?;
+    args.junit.iter().try_for_each(|path| files::write(path, report::junit(&forecast)))?;
+    Ok(Verdict::of(&forecast))
+}
+
+fn tune(args: &args::Tune) -> Result<Verdict, Diagnostic> {
+    let axes = axes(&args.vary)?;
+    let objective = args.minimize.as_deref().map(str::parse).transpose()?;
+    let inputs = prepare(slice::from_ref(&args.file), &args.shared)?;
+    let study = inputs.all_variants()?.only(&args.only.variants)?;
+    let forecast = with_progress(&study, |study| study.tune(axes, objective.as_ref()))?;
+    Report::of(&forecast, Some(&study)).emit(&args.shared.output)?;
+    Ok(Verdict::of(&forecast))
+}
+
+fn explain(args: &args::Explain) -> Result<(), Diagnostic> {
+    let pick = match (args.run, &args.worst) {
+        (Some(run), _) => Pick::Run(run),
+        (None, Some(measure)) => Pick::Worst(measure.parse()?),
+        (None, None) => Pick::Typical,
+    };
+    let (paths, flags) = (slice::from_ref(&args.file), &args.shared.output);
+    let inputs = prepare(paths, &args.shared)?;
+    args.trace.iter().try_for_each(|path| files::check_writable(path, paths))?;
+    let study = inputs.all_variants()?.only(args.variant.as_slice())?;
+    let replay = with_progress(&study, |study| study.explain(&pick))?;
+
+    let story = Story::of(&replay);
+    let document = story.document(args.all);
+    output::warn(&replay.forecast);
+    print(&match flags.format.unwrap_or_default() {
+        _ if args.runbook => report::runbook(&replay),
+        Format::Table => output::for_terminal(&document),
+        Format::Markdown => document.markdown(),
+        Format::Json => story.json(),
+        Format::Csv => story.csv(),
+    })?;
+    if flags.html.is_some() || flags.plots.is_some() {
+        output::write_pictures(flags, &document, &[report::timeline_figure(&replay, 1)], &[])?;
+    }
+    args.trace.iter().try_for_each(|path| files::write(path, report::trace(&replay)))
+}
+
+fn import(args: args::Import) -> Result<(), Diagnostic> {
+    let args::Import { files, chart, profile: profiles, workload, gap, namespace, group } = args;
+    let options = ImportOptions { chart, profiles, workload, gap, namespace, group };
+    let imported = rollcast_scenario::import(&files, &options)?;
+    imported.remarks.iter().for_each(|remark| tell("note", remark));
+    print(&imported.scenario)
+}
+
+fn example(name: Option<&str>) -> Result<(), Diagnostic> {
+    let names = rollcast::example_names();
+    let Some(name) = name else { return print(&(names.join("\n") + "\n")) };
+    print(rollcast::example(name.trim_end_matches(".yaml")).ok_or_else(|| {
+        Diagnostic::new(format!("there is no example `{name}`")).with_hint(suggest(name, names))
+    })?)
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<(), Diagnostic> {
+    let names = PossibleValuesParser::new(rollcast::example_names());
+    let mut cli = Cli::command().mut_subcommand("example", |example| {
+        example.mut_arg("name", |name| name.value_parser(names))
+    });
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut cli, "rollcast", &mut script);
+    print(&String::from_utf8_lossy(&script))
+}

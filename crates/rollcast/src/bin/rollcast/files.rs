@@ -1,0 +1,83 @@
+//! Output files, which are either whole or untouched.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use rollcast_scenario::Diagnostic;
+use tempfile::NamedTempFile;
+
+/// The status of a process that Ctrl-C ended.
+const INTERRUPTED: i32 = 130;
+
+/// Held while a draft exists.
+fn drafting() -> MutexGuard<'static, ()> {
+    static LOCK: Mutex<()> = Mutex::new(());
+    LOCK.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Makes Ctrl-C wait for a file that is being written, and for nothing else.
+pub(crate) fn exit_cleanly_on_interrupt() {
+    // A signal that is ignored, as under nohup, refuses the handler and should stay ignored.
+    let _ = ctrlc::try_set_handler(|| {
+        let _no_draft = drafting();
+        std::process::exit(INTERRUPTED);
+    });
+}
+
+pub(crate) fn create_folder(path: &Path) -> Result<(), Diagnostic> {
+    fs::create_dir_all(path).map_err(|error| cannot_write(path, &error))
+}
+
+/// Refuses a path that cannot be written, or that is one of `inputs`.
+pub(crate) fn check_writable(path: &Path, inputs: &[PathBuf]) -> Result<(), Diagnostic> {
+    let target = real(path);
+    if target.is_file() && inputs.iter().any(|input| real(input) == target) {
+        return Err(Diagnostic::new(format!("{} is an input, and would be lost", path.display()))
+            .with_hint("name another file for the output"));
+    }
+    let _drafting = drafting();
+    let attempt = match target.is_dir() {
+        true => Err(io::ErrorKind::IsADirectory.into()),
+        false if is_stream(path) => Ok(()),
+        false => draft_beside(&target).map(drop),
+    };
+    attempt.map_err(|error| cannot_write(path, &error))
+}
+
+pub(crate) fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<(), Diagnostic> {
+    let written =
+        if is_stream(path) { fs::write(path, contents) } else { replace(path, contents.as_ref()) };
+    written.map_err(|error| cannot_write(path, &error))
+}
+
+fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
+    let (_drafting, target) = (drafting(), real(path));
+    let mut draft = draft_beside(&target)?;
+    draft.write_all(contents)?;
+    if let Ok(old) = fs::metadata(&target) {
+        draft.as_file().set_permissions(old.permissions())?;
+    }
+    draft.persist(&target).map(drop).map_err(|failure| failure.error)
+}
+
+fn draft_beside(target: &Path) -> io::Result<NamedTempFile> {
+    let folder = target.parent().unwrap_or(Path::new(""));
+    // `create_new` gives the usual permissions, where tempfile's own would be private.
+    tempfile::Builder::new().prefix(".rollcast-").make_in(folder, |path| fs::File::create_new(path))
+}
+
+/// A symbolic link is written through, and not replaced.
+fn real(path: &Path) -> PathBuf {
+    fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
+}
+
+/// A device or a pipe, which cannot be replaced.
+fn is_stream(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|metadata| !metadata.is_file())
+}
+
+fn cannot_write(path: &Path, error: &io::Error) -> Diagnostic {
+    Diagnostic::io(format!("cannot write {}: {error}", path.display()))
+}

@@ -1,0 +1,94 @@
+//! The scenarios that a command line names.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use rollcast_report::quote;
+use rollcast_scenario::{BASE, Diagnostic, Override, Scenario, Source};
+use rollcast_study::{Forecast, Sampling, Study};
+
+use crate::args::Shared;
+
+pub(crate) struct Inputs<'a> {
+    paths: &'a [PathBuf],
+    scenarios: Vec<Scenario>,
+    shared: &'a Shared,
+}
+
+impl<'a> Inputs<'a> {
+    pub(crate) fn load(paths: &'a [PathBuf], shared: &'a Shared) -> Result<Self, Diagnostic> {
+        let overrides = shared.set.iter().map(|text| Override::parse(text));
+        let overrides: Vec<Override> = overrides.collect::<Result<_, _>>()?;
+        let scenarios = paths.iter().map(|path| Scenario::load(path, &overrides));
+        Ok(Self { paths, scenarios: scenarios.collect::<Result<_, _>>()?, shared })
+    }
+
+    /// Every variant of every file, each on its own file's seed and number of runs.
+    pub(crate) fn all_variants(&self) -> Result<Study<'_>, Diagnostic> {
+        let sampling = Sampling { seed: self.shared.seed, runs: self.shared.runs };
+        self.join(|scenario| Study::of(scenario, sampling))
+    }
+
+    /// One file's variants, or the bases of several files. All take the first file's seed and
+    /// number of runs, so that their differences are paired.
+    pub(crate) fn side_by_side(&self) -> Result<Study<'_>, Diagnostic> {
+        let [first, _, ..] = self.scenarios.as_slice() else { return self.all_variants() };
+        let sampling = Sampling {
+            seed: self.shared.seed.or(Some(first.seed())),
+            runs: self.shared.runs.or(Some(first.runs())),
+        };
+        self.join(|scenario| Ok(Study::of(scenario, sampling)?.first_alone()))
+    }
+
+    fn join<'s>(
+        &'s self,
+        study: impl Fn(&'s Scenario) -> Result<Study<'s>, Diagnostic>,
+    ) -> Result<Study<'s>, Diagnostic> {
+        let mut studies: Vec<Study> = self.scenarios.iter().map(study).collect::<Result<_, _>>()?;
+        Ok(match studies.len() {
+            1 => studies.remove(0),
+            _ => Study::join(self.labels().into_iter().zip(studies)),
+        })
+    }
+
+    /// The shortest kind of name that tells the files apart.
+    fn labels(&self) -> Vec<String> {
+        let stem = |path: &PathBuf| Some(path.file_stem()?.to_string_lossy().into_owned());
+        let kinds: [Option<Vec<String>>; 3] = [
+            self.scenarios.iter().map(|scenario| scenario.name().map(str::to_owned)).collect(),
+            self.paths.iter().map(stem).collect(),
+            Some(self.paths.iter().map(|path| path.display().to_string()).collect()),
+        ];
+        let distinct = |labels: &Vec<String>| BTreeSet::from_iter(labels).len() == labels.len();
+        let numbered = |(number, path): (usize, &PathBuf)| format!("{} ({number})", path.display());
+        let found = kinds.into_iter().flatten().find(distinct);
+        found.unwrap_or_else(|| (1..).zip(self.paths).map(numbered).collect())
+    }
+
+    /// Gives each failed check the command that replays its worst run.
+    pub(crate) fn add_replay_commands(&self, study: &Study, forecast: &mut Forecast) {
+        let mut checks = std::mem::take(&mut forecast.checks);
+        for check in checks.iter_mut().filter(|check| !check.passed) {
+            let entry = forecast.variant(&check.variant);
+            let Some(((source, variant), entry)) = study.source_of(&check.variant).zip(entry)
+            else {
+                continue;
+            };
+            let mut words = vec![self.paths[source].display().to_string()];
+            words.extend((variant != BASE).then(|| format!("--variant={variant}")));
+            words.extend(self.shared.set.iter().flat_map(|set| ["--set".to_owned(), set.clone()]));
+            let words: Vec<String> = words.iter().map(|word| quote(word)).collect();
+            let ((seed, _), run) = (forecast.sampling_of(entry), check.worst_run);
+            check.replay =
+                Some(format!("rollcast explain {} --seed {seed} --run {run}", words.join(" ")));
+        }
+        forecast.checks = checks;
+    }
+}
+
+/// Reads a result that was saved with `--format json`.
+pub(crate) fn saved_result(path: &Path) -> Result<Forecast, Diagnostic> {
+    let source = Source::read(path)?;
+    let located = |error: Diagnostic| error.with_context(format!("in {}", source.name()));
+    Forecast::from_json(source.text()).map_err(located)
+}

@@ -1,0 +1,113 @@
+//! Results to standard output and files; warnings to standard error.
+
+use std::collections::BTreeSet;
+use std::io::{self, ErrorKind, Write};
+use std::path::PathBuf;
+
+use anstream::{AutoStream, ColorChoice};
+use rayon::prelude::*;
+use rollcast_report::{self as report, Document, Figure};
+use rollcast_scenario::Diagnostic;
+use rollcast_study::{Forecast, Study, Variant, ranking};
+
+use crate::args::{Format, Output};
+use crate::files;
+
+const WARNINGS_SHOWN: usize = 20;
+/// More would make the page heavy. `explain --html` draws any other.
+const TIMELINES_SHOWN: usize = 6;
+
+/// A result, ready to go out in every form that was asked for.
+pub(crate) struct Report<'a> {
+    pub(crate) forecast: &'a Forecast,
+    pub(crate) document: Document,
+    /// Replays a run of each variant for its timeline.
+    pub(crate) study: Option<&'a Study<'a>>,
+}
+
+impl<'a> Report<'a> {
+    pub(crate) fn of(forecast: &'a Forecast, study: Option<&'a Study<'a>>) -> Self {
+        Self { forecast, document: report::scores(forecast), study }
+    }
+
+    pub(crate) fn emit(&self, flags: &Output) -> Result<(), Diagnostic> {
+        warn(self.forecast);
+        print(&match flags.format.unwrap_or_default() {
+            Format::Table => for_terminal(&self.document),
+            Format::Markdown => self.document.markdown(),
+            Format::Json => report::json(self.forecast),
+            Format::Csv => report::csv(self.forecast),
+        })?;
+        if flags.html.is_none() && flags.plots.is_none() {
+            return Ok(());
+        }
+        write_pictures(flags, &self.document, &report::figures(self.forecast), &self.timelines()?)
+    }
+
+    /// A typical run of the first variant, and of the best of the others.
+    fn timelines(&self) -> Result<Vec<Figure>, Diagnostic> {
+        let Some(study) = self.study else { return Ok(Vec::new()) };
+        let (first, others) = self.forecast.variants.split_at(1);
+        let shown: Vec<&Variant> =
+            first.iter().chain(ranking(others)).take(TIMELINES_SHOWN).collect();
+        let draw = |(index, variant): (usize, &Variant)| {
+            Ok(report::timeline_figure(&study.replay_typical(self.forecast, variant)?, index + 1))
+        };
+        shown.into_par_iter().enumerate().map(draw).collect()
+    }
+}
+
+/// Fails now, and not after the work, if a file cannot be written.
+pub(crate) fn prepare(flags: &Output, inputs: &[PathBuf]) -> Result<(), Diagnostic> {
+    flags.plots.iter().try_for_each(|folder| files::create_folder(folder))?;
+    flags.html.iter().try_for_each(|path| files::check_writable(path, inputs))
+}
+
+pub(crate) fn write_pictures(
+    flags: &Output,
+    document: &Document,
+    figures: &[Figure],
+    timelines: &[Figure],
+) -> Result<(), Diagnostic> {
+    if let Some(path) = &flags.html {
+        files::write(path, report::html(document, figures, timelines))?;
+    }
+    let Some(folder) = &flags.plots else { return Ok(()) };
+    figures.par_iter().chain(timelines).try_for_each(|figure| {
+        files::write(&folder.join(format!("{}.svg", figure.name)), figure.svg())?;
+        files::write(&folder.join(format!("{}.png", figure.name)), figure.png())
+    })
+}
+
+pub(crate) fn for_terminal(document: &Document) -> String {
+    document.terminal(AutoStream::choice(&io::stdout()) != ColorChoice::Never)
+}
+
+/// A reader that has seen enough, such as `head`, is no failure.
+pub(crate) fn print(text: &str) -> Result<(), Diagnostic> {
+    let mut stdout = AutoStream::always(io::stdout().lock());
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(Diagnostic::io(format!("cannot write to standard output: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub(crate) fn tell(kind: &str, message: &str) {
+    // With standard error gone, there is nobody left to tell.
+    let _ = writeln!(anstream::stderr(), "{kind}: {message}");
+}
+
+pub(crate) fn warn(forecast: &Forecast) {
+    let of_variants = forecast.variants.iter().flat_map(|variant| {
+        variant.warnings.iter().map(|warning| format!("{}: {warning}", variant.name))
+    });
+    let mut seen = BTreeSet::new();
+    let all = forecast.warnings.iter().cloned().chain(of_variants);
+    let mut warnings = all.filter(|warning| seen.insert(warning.clone()));
+    warnings.by_ref().take(WARNINGS_SHOWN).for_each(|warning| tell("warning", &warning));
+    if let more @ 1.. = warnings.count() {
+        tell("warning", &format!("and {more} more; --format json lists them all"));
+    }
+}

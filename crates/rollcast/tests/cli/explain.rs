@@ -1,0 +1,52 @@
+//! `explain`.
+
+use crate::harness::{Folder, KAFKA, PULSAR, items, number, says};
+
+#[test]
+fn the_story_traces_the_very_outage_that_the_scores_count() {
+    for scenario in [KAFKA, PULSAR] {
+        let folder = Folder::with(scenario, "");
+        let base = &folder.json("compare s.yaml")["variants"][0];
+        let story = &folder.json("explain s.yaml --worst max_outage_seconds")["story"];
+
+        assert_eq!(story["run"], base["worst_runs"]["max_outage_seconds"]);
+        let longest = number(&base["metrics"]["max_outage_seconds"]["max"]);
+        assert!((number(&story["longest_outage"]["seconds"]) - longest).abs() < 1e-6);
+    }
+}
+
+#[test]
+fn the_story_is_short_and_names_the_cause() {
+    let folder = Folder::with(KAFKA, "");
+    let story = folder.out("explain s.yaml --run 3");
+    for words in ["Run 3 of base", "consumer-2 begins to stop", "was member-restart"] {
+        says(&story, words);
+    }
+
+    let large = "explain s.yaml --run 0 --set kafka.replicas=40";
+    assert!(folder.out(large).lines().count() < 90);
+    assert!(folder.out(&format!("{large} --all")).lines().count() > 150);
+}
+
+#[test]
+fn the_runbook_has_the_strategys_commands() {
+    let runbook =
+        Folder::with(PULSAR, "rollout: {strategy: on-delete}").out("explain s.yaml --runbook");
+    let commands = || runbook.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
+
+    assert_eq!(commands().filter(|line| line.starts_with("kubectl delete pod")).count(), 3);
+    assert!(commands().any(|line| line.contains("pulsar-admin")), "{runbook}");
+}
+
+#[test]
+fn the_traces_outages_add_up_to_the_runs_unavailable_time() {
+    let folder = Folder::with(PULSAR, "");
+    let result = folder.json("explain s.yaml --run 2 --trace trace.json");
+    let trace: serde_json::Value = serde_json::from_str(&folder.read("trace.json")).unwrap();
+    let outages =
+        items(&trace["traceEvents"]).iter().filter(|e| e["args"].get("unserved").is_some());
+    let sum: f64 = outages.map(|e| number(&e["dur"]) / 1e6 * number(&e["args"]["unserved"])).sum();
+
+    let total = number(&result["variants"][0]["metrics"]["unavailable_seconds"]["mean"]);
+    assert!((sum - total).abs() < 1e-6 * total, "{sum} of {total}");
+}

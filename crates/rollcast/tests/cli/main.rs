@@ -1,0 +1,11 @@
+//! The command line, end to end.
+
+mod check;
+mod explain;
+mod forecast;
+mod harness;
+mod library;
+mod output;
+mod sweep;
+mod tune;
+mod usage;

@@ -1,0 +1,153 @@
+//! Formats and files.
+
+use crate::harness::{Folder, KAFKA, PULSAR, says};
+
+const NAMES: [&str; 4] = ["<script>alert(1)</script>", "a|b", "=1+1", "주문 서비스"];
+
+fn with_odd_names() -> Folder {
+    let variants = NAMES.map(|name| format!("  '{name}': {{kafka.timing.assign: 1s}}\n")).concat();
+    Folder::with(
+        KAFKA,
+        &format!("name: '{}'\nchecks: [moves.max < 0]\nvariants:\n{variants}", NAMES[0]),
+    )
+}
+
+fn texts(xml: &str) -> Vec<String> {
+    let document = roxmltree::Document::parse(xml).unwrap();
+    let nodes = document.descendants();
+    nodes
+        .filter_map(|node| Some(node.attribute("name").or(node.text())?.trim().to_owned()))
+        .collect()
+}
+
+#[test]
+fn names_stay_text_in_every_format() {
+    let folder = with_odd_names();
+    let markdown =
+        folder.exits(1, "check s.yaml --format markdown --junit j.xml --html p.html --plots p").out;
+
+    for name in NAMES {
+        assert!(texts(&folder.read("j.xml")).contains(&name.to_owned()), "{name} in JUnit");
+        assert!(texts(&folder.read("p/scores.svg")).contains(&name.to_owned()), "{name} in SVG");
+    }
+    assert!(!folder.read("p.html").contains("<script"));
+    says(&folder.read("p.html"), NAMES[3]);
+    let prose: String = markdown.split("```").step_by(2).collect();
+    assert!(!prose.contains("<script") && prose.contains(r"| a\|b |"), "{markdown}");
+    let csv = folder.out("compare s.yaml --format csv");
+    let mut reader = csv::Reader::from_reader(csv.as_bytes());
+    let mut cells: Vec<String> = reader.records().map(|row| row.unwrap()[0].to_owned()).collect();
+    cells.dedup();
+    assert_eq!(cells[1..], [NAMES[0], NAMES[1], "'=1+1", NAMES[3]]);
+}
+
+#[test]
+fn names_stay_one_word_in_the_runbook() {
+    let odd = "a|b/<script>$(x)'주문";
+    let scenario = PULSAR.replace("shop/audit", &format!("\"{odd}\""));
+    let runbook = Folder::with(&scenario, "rollout: {strategy: replace-pool}")
+        .out("explain s.yaml --runbook");
+    let commands = runbook.lines().filter(|line| line.contains("주문") && !line.starts_with('#'));
+    let words: Vec<Vec<String>> = commands.map(|line| shlex::split(line).unwrap()).collect();
+
+    assert!(
+        !words.is_empty() && words.iter().all(|words| words.contains(&odd.to_owned())),
+        "{runbook}"
+    );
+}
+
+#[test]
+fn output_is_the_same_on_any_number_of_threads() {
+    let folder = Folder::with(PULSAR, "variants: {gated: {rollout.strategy: on-delete}}");
+    for line in ["run s.yaml", "compare s.yaml", "sweep s.yaml --vary pulsar.brokers=3..5"] {
+        let on = |jobs| {
+            let json = folder.out(&format!("{line} --format json --html p.html --jobs {jobs}"));
+            (json, folder.read("p.html"))
+        };
+        assert!(on(1) == on(2) && on(1) == on(5), "{line}");
+    }
+}
+
+#[test]
+fn every_example_runs_and_its_tables_fit_100_columns() {
+    let folder = Folder::with(KAFKA, "");
+    let names = folder.out("example");
+    assert!(names.lines().any(|name| name == "pulsar-strategies"));
+    for name in names.lines() {
+        let scenario = folder.out(&format!("example {name}"));
+        for command in ["run -", "compare -", "explain - --run 0"] {
+            let ran = folder.pipe(&scenario, &format!("{command} --runs 2"));
+            assert_eq!(ran.status, 0, "{name}: {}", ran.err);
+            assert!(ran.out.lines().all(|line| line.chars().count() <= 100), "{}", ran.out);
+        }
+    }
+}
+
+#[test]
+fn plots_come_as_svg_and_png() {
+    let folder = Folder::with(KAFKA, "");
+    folder.out("sweep s.yaml --vary kafka.replicas=2,3 --plots one");
+    folder.out("sweep s.yaml --vary kafka.replicas=2,3 --vary kafka.timing.startup=5s --plots two");
+
+    assert_eq!(folder.list("one"), ["sweep.png", "sweep.svg"]);
+    assert!(folder.bytes("one/sweep.png").starts_with(b"\x89PNG"));
+    assert!(texts(&folder.read("two/heat-map-downtime.svg")).contains(&"replicas".to_owned()));
+}
+
+#[test]
+fn a_scenario_in_which_nothing_happens_still_draws() {
+    let folder = Folder::with(KAFKA, "rollout: {strategy: none}");
+    folder.out("run s.yaml --runs 1 --html run.html");
+    folder.out("sweep s.yaml --vary kafka.replicas=3 --html sweep.html");
+
+    says(&folder.out("explain s.yaml --html story.html"), "Nothing was ever unavailable");
+    for page in ["run.html", "sweep.html", "story.html"] {
+        assert!(folder.read(page).contains("<svg") && !folder.read(page).contains("NaN"));
+    }
+}
+
+#[test]
+fn a_file_that_cannot_be_written_exits_3_and_an_input_is_never_overwritten() {
+    let folder = Folder::with(KAFKA, "");
+
+    says(
+        &folder.exits(3, "run s.yaml --html no/such/page.html").err,
+        "cannot write no/such/page.html",
+    );
+    folder.refuses("run s.yaml --html ./s.yaml", "would be lost");
+}
+
+#[test]
+fn a_closed_pipe_is_no_error() {
+    let folder = Folder::with(KAFKA, "");
+    let mut child = folder.command("run - --html page.html").spawn().unwrap();
+    // The scenario arrives only after the reader has gone.
+    drop(child.stdout.take());
+    std::io::Write::write_all(&mut child.stdin.take().unwrap(), KAFKA.as_bytes()).unwrap();
+    let output = child.wait_with_output().unwrap();
+
+    assert_eq!((output.status.code(), output.stderr.as_slice()), (Some(0), &b""[..]));
+    assert_eq!(folder.list("."), ["page.html", "s.yaml"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn an_interrupt_leaves_the_old_file_whole() {
+    let folder = Folder::with(PULSAR, "");
+    folder.write("page.html", "old");
+    let long =
+        "sweep s.yaml --runs 10000 --jobs 1 --vary pulsar.brokers=3..9 --html page.html --plots p";
+    let mut child = folder.command(long).spawn().unwrap();
+    // The plots' folder is made just before the work begins.
+    while !folder.list(".").contains(&"p".to_owned()) {
+        assert_eq!(child.try_wait().unwrap(), None);
+        std::thread::sleep(std::time::Duration::from_millis(5));
+    }
+    // TERM takes Ctrl-C's path, and is not ignored when the tests run in the background.
+    let kill = format!("kill -TERM {}", child.id());
+    assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+
+    assert!(!child.wait().unwrap().success());
+    assert_eq!(folder.list("."), ["p", "page.html", "s.yaml"]);
+    assert_eq!(folder.read("page.html"), "old");
+}

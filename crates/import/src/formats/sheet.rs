@@ -91,8 +91,9 @@ impl Sheet {
     pub(crate) fn find(source: &Arc<Source>) -> Option<Self> {
         let mut header_start = 0;
         for (header_line, line) in (1..).zip(source.text().split_inclusive('\n').take(TITLE_ROWS)) {
-            for delimiter in *b",;\t|" {
-                let start = &line[..line.floor_char_boundary(10_000)];
+            let start = &line[..line.floor_char_boundary(10_000)];
+            for delimiter in b",;\t|".iter().copied().filter(|mark| start.as_bytes().contains(mark))
+            {
                 let header = reader(start, delimiter).into_records().next().and_then(Result::ok);
                 let columns: Vec<_> = header.iter().flatten().map(Column::named).collect();
                 let has = |column| columns.contains(&Some(column));

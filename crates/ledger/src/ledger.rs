@@ -150,6 +150,11 @@ impl Ledger {
         self.update(now, unit, self.units[unit].weight.unserved, cause);
     }
 
+    /// The unit's current wait turns out to have had `cause` all along.
+    pub fn explain_in_hindsight(&mut self, unit: UnitId, cause: Cause) {
+        self.units[unit].cause = cause;
+    }
+
     /// As [`explain`](Self::explain), with the share of clients still `unserved`, above zero.
     #[inline]
     pub fn update(&mut self, now: Time, unit: UnitId, unserved: f64, cause: Cause) {

@@ -97,6 +97,14 @@ impl<W: Workload> Plan<W> {
         &self.specs[SpecId(0)]
     }
 
+    /// The faults and steps that the workload itself may be asked to carry out.
+    pub fn workload_actions(&self) -> impl Iterator<Item = &Action> {
+        self.actions.iter().filter_map(|planned| match &planned.deed {
+            Deed::Workload(action) => Some(action),
+            _ => None,
+        })
+    }
+
     /// The rollout's phases. There is at least one.
     pub fn phases(&self) -> &[Phase] {
         &self.phases

@@ -62,6 +62,15 @@ pub struct Assignment {
 }
 
 impl Assignor {
+    pub(crate) const ALL: [Self; 6] = [
+        Self::Range,
+        Self::RoundRobin,
+        Self::Sticky,
+        Self::CooperativeSticky,
+        Self::ServerRange,
+        Self::ServerUniform,
+    ];
+
     /// Shares the group's partitions among its members.
     pub fn assign(self, group: Group<'_>) -> Assignment {
         if group.members.is_empty() {

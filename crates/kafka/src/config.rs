@@ -1,0 +1,191 @@
+//! The scenario's `kafka` block, as the user writes it.
+
+use rollcast_engine::{Span, Timing};
+use rollcast_rollout::NativeSettings;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// One consumer group, in pods named `consumer-0` and so on.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct KafkaConfig {
+    /// The number of pods. Default: 3.
+    pub replicas: Option<u32>,
+    /// What the group reads. Default: one topic, `events`, with two idle partitions a member.
+    pub topics: Vec<TopicConfig>,
+    /// Consumer properties. In `group.instance.id` and `client.id`, `${POD_NAME}` is the pod's name.
+    pub consumer: NativeSettings,
+    /// The broker's settings for groups.
+    pub broker: NativeSettings,
+    /// How the application uses its consumer.
+    pub app: AppConfig,
+    /// How long the application takes.
+    pub timing: KafkaTiming,
+}
+
+/// A topic and its traffic.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TopicConfig {
+    /// Its name.
+    pub name: String,
+    /// How many partitions it has. `rollout.to` may raise it. Default: one for each of
+    /// `partition_rates`, else 1.
+    pub partitions: Option<u32>,
+    /// Records a second, over all partitions. Default: the sum of `partition_rates`, else 0.
+    pub msg_rate: Option<f64>,
+    /// How uneven its partitions are: the exponent of a Zipf law. Default: 0, even.
+    #[serde(default)]
+    pub skew: f64,
+    /// Each partition's records a second, in place of `skew`. With `msg_rate` they are shares.
+    #[serde(default)]
+    pub partition_rates: Vec<f64>,
+    /// Whether the members subscribe to it. A revision or a pod may differ. Default: true.
+    pub subscribed: Option<bool>,
+}
+
+/// How the application uses its consumer.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct AppConfig {
+    /// The client library. Default: `java`.
+    pub client: Client,
+    /// When offsets are committed. Default: `auto`, or `after-batch` if `enable.auto.commit` is false.
+    pub commit: Option<Commit>,
+    /// Members in each pod, as Spring's `listener.concurrency`. Default: 1.
+    pub concurrency: Option<u32>,
+    /// What SIGTERM does. Default: `graceful`.
+    pub on_sigterm: OnSigterm,
+    /// Spring's `timeout-per-shutdown-phase`: the process exits this long after it began to close,
+    /// with no commit and no leave. Default: none.
+    pub shutdown_phase_timeout: Option<Span>,
+    /// Whether `close()` leaves the group. Default: `if-dynamic`.
+    pub leave_on_close: LeaveOnClose,
+    /// What a readiness probe sees. Default: `started`.
+    pub ready_when: ReadyWhen,
+    /// What a fatal error from `poll()` does. Default: `exit`.
+    pub on_fatal: OnFatal,
+    /// Records that this revision cannot deserialize. Default: none.
+    pub unreadable: Option<Unreadable>,
+    /// What such a record does. Default: `block`.
+    pub on_unreadable: OnUnreadable,
+}
+
+/// A client library.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Client {
+    /// Apache Kafka's own, also under Spring.
+    #[default]
+    Java,
+    /// The C library, also under Confluent's Python, Go and .NET clients.
+    Librdkafka,
+}
+
+/// When offsets are committed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Commit {
+    /// Every `auto.commit.interval.ms`, before a rebalance and on close.
+    Auto,
+    /// After each batch and on revocation, as Spring does.
+    AfterBatch,
+    /// As soon as a poll returns, so a crash loses the batch.
+    BeforeProcessing,
+}
+
+/// What SIGTERM does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum OnSigterm {
+    /// After `timing.shutdown`, each member finishes its batch, commits and closes.
+    #[default]
+    Graceful,
+    /// Nothing, as when a shell swallows it.
+    Ignored,
+    /// The process exits at once, without closing its consumers.
+    Exit,
+}
+
+/// Whether `close()` leaves the group.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum LeaveOnClose {
+    /// Unless the member is static.
+    #[default]
+    IfDynamic,
+    /// Even if it is static.
+    Always,
+    /// Not even if it is dynamic.
+    Never,
+}
+
+/// When the application begins to pass its probes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum ReadyWhen {
+    /// At its first poll.
+    #[default]
+    Started,
+    /// Once each of its members has had an assignment, even an empty one.
+    Joined,
+    /// Once one of its members has had a partition.
+    Assigned,
+}
+
+/// What a fatal error does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum OnFatal {
+    /// The process exits, and the kubelet restarts it.
+    #[default]
+    Exit,
+    /// That member stops for good and the pod stays Ready, as with Spring.
+    Linger,
+}
+
+/// Records that a revision cannot deserialize.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Unreadable {
+    /// Their topic. Default: every topic.
+    pub topic: Option<String>,
+    /// Their partitions, by number. Default: all.
+    pub partitions: Vec<u32>,
+    /// The time from the rollout's start after which new records are readable. Default: never.
+    pub until: Option<Span>,
+}
+
+/// What an unreadable record does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum OnUnreadable {
+    /// Every poll fails, which stops all of that member's partitions.
+    #[default]
+    Block,
+    /// It is logged or dead-lettered, as with Spring's `ErrorHandlingDeserializer`.
+    Skip,
+}
+
+/// How long the application takes.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct KafkaTiming {
+    /// From the container's start to the first poll. Assumed: `{median: 20s, p99: 45s}`.
+    pub startup: Option<Timing>,
+    /// From SIGTERM to `close()`; it consumes meanwhile. Assumed: 2s.
+    pub shutdown: Option<Timing>,
+    /// Fixed work after each poll that returned records. Assumed: 5ms.
+    pub batch: Option<Timing>,
+    /// Work for each record. Assumed: 0.1ms.
+    pub record: Option<Timing>,
+    /// Work in the rebalance listener for each partition given up. Assumed: 0s.
+    pub revoke: Option<Timing>,
+    /// Work in the rebalance listener for each partition gained. Assumed: 0s.
+    pub assign: Option<Timing>,
+    /// A round trip to the coordinator. Measured on loopback: 1ms.
+    pub network: Option<Timing>,
+    /// The timeout of an idle `poll()`, which paces the consumer protocol's callbacks. As in the
+    /// recordings: 100ms.
+    pub poll: Option<Timing>,
+}

@@ -1,0 +1,231 @@
+//! The coordinator's list of members.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use rollcast_engine::{Span, Table, Time};
+
+use crate::assignors::{Assignment, Assignor, Candidate, Group};
+use crate::protocol::{Claims, Fatal, Identity, MemberId, Refusal};
+use crate::settings::Protocol;
+
+/// What the coordinator knows of one member.
+pub(super) struct Seat {
+    pub(super) identity: Identity,
+    /// When its session last restarted, implied heartbeats aside.
+    pub(super) renewed: Time,
+    pub(super) beating: bool,
+    pub(super) assigned: Vec<u32>,
+    /// Classic: its request that awaits an answer.
+    pub(super) parked: bool,
+    /// Classic: from its last JoinGroup.
+    pub(super) claims: Claims,
+    /// When it is removed for not having synced, or not having confirmed a revocation.
+    pub(super) deadline: Time,
+    pub(super) progress: Progress,
+}
+
+/// A member's way towards its target under the consumer protocol.
+#[derive(Default)]
+pub(super) struct Progress {
+    pub(super) epoch: i64,
+    pub(super) target: Vec<u32>,
+    pub(super) revoking: Vec<u32>,
+    /// Whether part of its target is still held by others.
+    pub(super) awaiting: bool,
+    /// Whether it is a static member that left and means to return.
+    pub(super) away: bool,
+}
+
+impl Seat {
+    pub(super) fn new(now: Time, identity: Identity) -> Self {
+        Self {
+            identity,
+            renewed: now,
+            beating: false,
+            assigned: Vec::new(),
+            parked: false,
+            claims: Claims::default(),
+            deadline: Time::NEVER,
+            progress: Progress::default(),
+        }
+    }
+
+    pub(super) fn is_classic(&self) -> bool {
+        self.identity.settings.protocol == Protocol::Classic
+    }
+
+    pub(super) fn expires_at(&self) -> Time {
+        if self.beating || self.parked {
+            Time::NEVER
+        } else {
+            self.renewed + self.identity.settings.session_timeout
+        }
+    }
+
+    /// Its place in Java's hash order, which has nothing to do with the order of ids.
+    pub(super) fn hash(&self) -> u64 {
+        self.identity.uuid.rotate_left(32)
+    }
+}
+
+#[derive(Default)]
+enum Standing {
+    #[default]
+    Unknown,
+    Seated(Box<Seat>),
+    /// A newer process took its seat.
+    Replaced,
+}
+
+#[derive(Default)]
+pub(super) struct Roster {
+    standings: Table<MemberId, Standing>,
+    /// In order of member id.
+    order: Vec<MemberId>,
+    by_instance: BTreeMap<Arc<str>, MemberId>,
+    classic: usize,
+    /// How many classic members list each assignor.
+    support: [usize; Assignor::ALL.len()],
+}
+
+impl Roster {
+    pub(super) fn len(&self) -> usize {
+        self.order.len()
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.order.is_empty()
+    }
+
+    pub(super) fn all_classic(&self) -> bool {
+        self.classic == self.len()
+    }
+
+    pub(super) fn find(&self, member: MemberId) -> Result<&Seat, Refusal> {
+        match self.standings.get(member) {
+            Some(Standing::Seated(seat)) => Ok(seat),
+            Some(Standing::Replaced) => Err(Refusal::Fatal(Fatal::Fenced)),
+            Some(Standing::Unknown) | None => Err(Refusal::UnknownMember),
+        }
+    }
+
+    pub(super) fn seat(&self, member: MemberId) -> &Seat {
+        self.find(member).expect("the member is seated")
+    }
+
+    pub(super) fn seat_mut(&mut self, member: MemberId) -> &mut Seat {
+        match &mut self.standings[member] {
+            Standing::Seated(seat) => seat,
+            _ => unreachable!("the member is seated"),
+        }
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = (MemberId, &Seat)> {
+        self.order.iter().map(|&member| (member, self.seat(member)))
+    }
+
+    pub(super) fn for_each(&mut self, mut visit: impl FnMut(usize, MemberId, &mut Seat)) {
+        for (place, &member) in self.order.iter().enumerate() {
+            if let Standing::Seated(seat) = &mut self.standings[member] {
+                visit(place, member, seat);
+            }
+        }
+    }
+
+    /// The member that has the same instance id.
+    pub(super) fn namesake(&self, identity: &Identity) -> Option<MemberId> {
+        self.by_instance.get(identity.instance.as_ref()?).copied()
+    }
+
+    pub(super) fn insert(&mut self, member: MemberId, seat: Seat) {
+        fn id(seat: &Seat) -> (&str, u64) {
+            (&seat.identity.prefix, seat.identity.uuid)
+        }
+        let place = self.order.partition_point(|&other| id(self.seat(other)) < id(&seat));
+        self.order.insert(place, member);
+        self.by_instance.extend(seat.identity.instance.clone().map(|instance| (instance, member)));
+        self.count(&seat, 1);
+        *self.standings.entry(member) = Standing::Seated(Box::new(seat));
+    }
+
+    pub(super) fn remove(&mut self, member: MemberId) -> Seat {
+        let Standing::Seated(seat) = std::mem::take(&mut self.standings[member]) else {
+            unreachable!("the member is seated")
+        };
+        self.order.retain(|&other| other != member);
+        if let Some(instance) = &seat.identity.instance {
+            self.by_instance.remove(instance);
+        }
+        self.count(&seat, -1);
+        *seat
+    }
+
+    /// Gives the seat of `old` to `new`, and returns the identity that it had.
+    pub(super) fn replace(&mut self, old: MemberId, new: MemberId, identity: Identity) -> Identity {
+        let mut seat = self.remove(old);
+        self.standings[old] = Standing::Replaced;
+        let previous = std::mem::replace(&mut seat.identity, identity);
+        self.insert(new, seat);
+        previous
+    }
+
+    fn count(&mut self, seat: &Seat, sign: isize) {
+        if seat.is_classic() {
+            self.classic = self.classic.wrapping_add_signed(sign);
+            for &assignor in &seat.identity.settings.assignors {
+                let support = &mut self.support[assignor as usize];
+                *support = support.wrapping_add_signed(sign);
+            }
+        }
+    }
+
+    /// The first of `assignors` that every classic member lists.
+    pub(super) fn first_shared(&self, assignors: &[Assignor]) -> Option<Assignor> {
+        assignors.iter().copied().find(|&assignor| self.support[assignor as usize] == self.classic)
+    }
+
+    /// The assignor with the most votes, if anyone casts one.
+    pub(super) fn elect(&self, vote: impl Fn(&Seat) -> Option<Assignor>) -> Option<Assignor> {
+        let mut votes = [0; Assignor::ALL.len()];
+        for assignor in self.iter().filter_map(|(_, seat)| vote(seat)) {
+            votes[assignor as usize] += 1;
+        }
+        let standing = Assignor::ALL.into_iter().filter(|&assignor| votes[assignor as usize] > 0);
+        standing.max_by_key(|&assignor| votes[assignor as usize])
+    }
+
+    /// The longest that a rebalance waits for anyone.
+    pub(super) fn rebalance_timeout(&self) -> Span {
+        let timeouts = self.iter().map(|(_, seat)| seat.identity.settings.max_poll_interval);
+        timeouts.max().unwrap_or_default()
+    }
+
+    /// Runs `assignor`. Its result goes by each member's place in this roster.
+    pub(super) fn assign(
+        &self,
+        assignor: Assignor,
+        topics: &[Range<u32>],
+        claims: impl Fn(&Seat) -> &[u32],
+    ) -> Assignment {
+        let members: Vec<Candidate<'_>> = (self.iter())
+            .map(|(_, seat)| Candidate {
+                instance: seat.identity.instance.as_deref(),
+                hash: seat.hash(),
+                topics: &seat.identity.topics,
+                claims: claims(seat),
+                generation: seat.claims.generation,
+            })
+            .collect();
+        assignor.assign(Group { topics, members: &members })
+    }
+
+    /// Whether no partition is promised to two members.
+    pub(super) fn is_exclusive(&self) -> bool {
+        let own = |(_, seat): (_, &Seat)| [&seat.assigned[..], &seat.progress.revoking].concat();
+        let mut all: Vec<u32> = self.iter().flat_map(own).collect();
+        all.sort_unstable();
+        all.windows(2).all(|pair| pair[0] != pair[1])
+    }
+}

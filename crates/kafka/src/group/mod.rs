@@ -1,0 +1,279 @@
+//! The whole group as a workload: what a rollout can do to it, and what it is worth at the end.
+
+mod outages;
+mod processes;
+mod router;
+mod traffic;
+
+use std::collections::VecDeque;
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use rollcast_engine::{Span, Stream, Table, Time};
+use rollcast_kube::{ProcessId, Signal, SpecId, Template};
+use rollcast_ledger::timeline::{Series, Subject};
+use rollcast_ledger::{Metric, Trigger};
+use rollcast_rollout::{Action, Context, Ending, Finding, Notes, Problem, Scene, Workload};
+
+use self::outages::Outages;
+use self::processes::Process;
+use self::traffic::Demand;
+use crate::config::KafkaConfig;
+use crate::coordinator::{self, Coordinator};
+use crate::findings::{self, Evidence, Occupancy};
+use crate::log::Log;
+use crate::member::{self, Input, Member};
+use crate::profile::Spec;
+use crate::protocol::{MemberId, Request};
+use crate::topics::{MOST_PARTITIONS, Topics};
+
+type Cx<'a> = Context<'a, Kafka>;
+
+/// One run of a consumer group.
+pub struct Kafka {
+    coordinator: Coordinator,
+    log: Log,
+    outages: Outages,
+    demand: Demand,
+    members: Table<MemberId, Resident>,
+    processes: Table<ProcessId, Process>,
+    /// The members that have not ended, oldest first.
+    live: Vec<MemberId>,
+    evidence: Evidence,
+    /// What started the latest rebalance.
+    trigger: Trigger,
+    /// When a member last had a backlog.
+    last_behind: Time,
+    luck: Stream,
+    default_client_id: Arc<str>,
+    requests: VecDeque<(MemberId, Request)>,
+    member_outputs: Vec<member::Output>,
+    coordinator_outputs: Vec<coordinator::Output>,
+}
+
+/// A member, and where it runs.
+struct Resident {
+    member: Member,
+    process: ProcessId,
+    has_joined: bool,
+}
+
+/// A timer of the group.
+#[derive(Clone, Copy, Debug)]
+pub struct Event(Timer);
+
+#[derive(Clone, Copy, Debug)]
+enum Timer {
+    Coordinator,
+    Member(MemberId),
+    Started(ProcessId),
+    CloseBegins(ProcessId),
+    ShutdownPhaseEnds(ProcessId),
+}
+
+impl Workload for Kafka {
+    type Config = KafkaConfig;
+    type Spec = Spec;
+    type World = Topics;
+    type Event = Event;
+    type Command = Infallible;
+    type Admin<'a> = ();
+
+    const POD_PREFIX: &'static str = "consumer";
+
+    fn world(config: &KafkaConfig, _: &mut Notes) -> Result<Topics, Problem> {
+        Problem::unless_in(
+            "kafka.replicas",
+            config.replicas.unwrap_or(1),
+            1..=rollcast_rollout::MOST_PODS,
+        )?;
+        Topics::new(config)
+    }
+
+    fn spec(
+        config: &KafkaConfig,
+        running: &KafkaConfig,
+        template: &Template,
+        notes: &mut Notes,
+    ) -> Result<Spec, Problem> {
+        if template.pre_stop.shutdown_api.is_some() {
+            let problem =
+                Problem::new("kubernetes.preStop.shutdown_api", "only Pulsar has a shutdown API");
+            return Err(problem.hint("use `sleep`"));
+        }
+        Spec::new(config, running, notes)
+    }
+
+    fn replicas(spec: &Spec) -> u32 {
+        spec.replicas
+    }
+
+    fn same_pods(one: &KafkaConfig, other: &KafkaConfig) -> bool {
+        let subscription = |config: &KafkaConfig| -> Vec<bool> {
+            config.topics.iter().map(|topic| topic.subscribed.unwrap_or(true)).collect()
+        };
+        (&one.consumer, &one.app, &one.timing) == (&other.consumer, &other.app, &other.timing)
+            && subscription(one) == subscription(other)
+    }
+
+    fn group_names(topics: &Topics) -> Vec<String> {
+        topics.listed.iter().map(|&topic| topics.names[topic as usize].to_string()).collect()
+    }
+
+    fn admit(topics: &Topics, action: &Action) -> Result<(), Problem> {
+        match action {
+            Action::Stall { .. } => Ok(()),
+            Action::AddPartitions { topic, partitions } => {
+                topics.find("", topic)?;
+                Problem::unless_in("partitions", *partitions, 1..=MOST_PARTITIONS).map(drop)
+            }
+            _ => Err(Problem::new("", "only Pulsar has this action").hint(
+                "Kafka has kill, crash, lose_node, pause, stall, stop, start and add_partitions",
+            )),
+        }
+    }
+
+    fn settled(cx: &mut Cx<'_>) -> Self {
+        let running = cx.plan.running();
+        let demand = Demand::new(cx);
+        let rates = demand.rates(cx);
+        let mut group = Self {
+            coordinator: Coordinator::new(
+                running.broker.clone(),
+                running.profile.write_latency(),
+                demand.layout.topics.clone(),
+                !cx.every_tick,
+            ),
+            outages: Outages::new(rates.len(), cx.world(), cx.ledger),
+            log: Log::new(&demand.layout.topic_of, rates, cx.ledger.timeline().is_some()),
+            demand,
+            members: Table::default(),
+            processes: Table::default(),
+            live: Vec::new(),
+            evidence: Evidence::default(),
+            trigger: Trigger::MemberJoin,
+            last_behind: Time::ZERO,
+            luck: cx.draws.stream("kafka"),
+            default_client_id: "consumer".into(),
+            requests: VecDeque::new(),
+            member_outputs: Vec::new(),
+            coordinator_outputs: Vec::new(),
+        };
+        group.found(cx);
+        group
+    }
+
+    fn signal(&mut self, process: ProcessId, signal: Signal, cx: &mut Cx<'_>) {
+        match signal {
+            Signal::Start => self.launch(process, cx),
+            Signal::PreStop => unreachable!("a hook that calls the application is refused"),
+            Signal::Term => self.terminate(process, cx),
+            Signal::Kill(death) => self.kill(process, death, cx),
+            Signal::Freeze => self.tell_process(process, || Input::Freeze, cx),
+            Signal::Thaw => self.tell_process(process, || Input::Thaw, cx),
+        }
+        self.pump(cx);
+    }
+
+    #[inline]
+    fn handle(&mut self, Event(timer): Event, cx: &mut Cx<'_>) {
+        match timer {
+            Timer::Coordinator => self.coordinator.wake(cx.now),
+            Timer::Member(member) => self.tell(member, Input::Timer, cx),
+            Timer::Started(process) => self.start_polling(process, cx),
+            Timer::CloseBegins(process) => self.close(process, cx),
+            Timer::ShutdownPhaseEnds(process) => self.give_up_closing(process, cx),
+        }
+        self.pump(cx);
+    }
+
+    fn act(&mut self, action: &Action, target: Option<ProcessId>, cx: &mut Cx<'_>) -> bool {
+        let had_effect = match (action, target) {
+            (&Action::Stall { lasting }, Some(process)) => {
+                self.tell_process(process, || Input::Stall(lasting), cx);
+                self.members_of(process).any(|member| !self.members[member].member.has_ended())
+            }
+            (Action::AddPartitions { topic, partitions }, _) => {
+                cx.world().find("", topic).is_ok_and(|topic| self.grow(&[(topic, *partitions)], cx))
+            }
+            _ => false,
+        };
+        self.pump(cx);
+        had_effect
+    }
+
+    fn command(&mut self, command: Infallible, _: &mut Cx<'_>) {
+        match command {}
+    }
+
+    fn begin_phase(&mut self, spec: SpecId, cx: &mut Cx<'_>) {
+        self.aim_at(spec, cx);
+        self.pump(cx);
+    }
+
+    fn traffic_changed(&mut self, cx: &mut Cx<'_>) {
+        self.apply_rates(cx);
+        self.pump(cx);
+    }
+
+    fn leader(&self) -> Option<ProcessId> {
+        self.coordinator.leader().map(|member| self.members[member].process)
+    }
+
+    fn admin<'a>(&'a self, _: Scene<'a, Self>) {}
+
+    fn caught_up_at(&mut self, _: &mut Cx<'_>) -> Option<Time> {
+        let member = |id: MemberId| &self.members[id].member;
+        let at_rest = self.coordinator.is_at_rest()
+            && self.coordinator.members().all(|id| !member(id).has_ended())
+            && self.live.iter().all(|&id| member(id).is_at_rest() && !member(id).is_behind())
+            && !self.processes.rows().iter().any(Process::is_starting);
+        at_rest.then_some(self.last_behind)
+    }
+
+    /// A slow member's lag peaks three batches after its last change.
+    fn quiet_period(&self, _: Scene<'_, Self>) -> Span {
+        let cycles = self.live.iter().filter_map(|&id| self.members[id].member.cycle(&self.log));
+        Span::from_secs(10) + cycles.max().unwrap_or_default() * 4
+    }
+
+    fn finish(mut self, ending: Ending, cx: &mut Cx<'_>) -> Vec<Finding> {
+        let occupancy: Vec<Occupancy> =
+            self.live.iter().map(|&id| self.occupancy(id, cx)).collect();
+        for &id in &self.live {
+            self.members[id].member.book_work(cx.now, &mut self.log);
+        }
+        self.outages.finish(cx.now, cx.ledger);
+        for (topic, totals) in (0..).zip(self.log.finish(cx.now)) {
+            let group = self.outages.group(topic);
+            // Sums of fractions of a record leave crumbs, which would read as faults.
+            let whole = |records: f64| if records < 1e-3 { 0.0 } else { records };
+            cx.ledger.add_in(group, Metric::Duplicates, whole(totals.duplicates));
+            cx.ledger.add_in(group, Metric::LostMessages, whole(totals.lost));
+            cx.ledger.add_in(group, Metric::SkippedMessages, whole(totals.skipped));
+            cx.ledger.raise_in(group, Metric::PeakLag, whole(totals.peak_lag));
+            cx.ledger.raise_in(group, Metric::MaxDelaySeconds, totals.max_delay.as_secs_f64());
+        }
+        if cx.ledger.metric(Metric::PeakLag) > 0.0 {
+            cx.ledger.raise(Metric::PeakLag, self.log.peak_lag());
+        }
+        cx.ledger.add(Metric::Rebalances, self.coordinator.generation() as f64);
+        for &(at, lag) in self.log.lag_trace() {
+            cx.ledger.sample(at, Series::Lag, Subject::Cluster, lag);
+        }
+        self.evidence.unread_topic = self.outages.never_served().map(|at| self.log.topic(at));
+        findings::diagnose(&self.evidence, &occupancy, &self.demand.layout, ending, cx.scene())
+    }
+}
+
+impl Kafka {
+    fn occupancy(&self, id: MemberId, cx: &Cx<'_>) -> Occupancy {
+        let Resident { member, process, .. } = &self.members[id];
+        Occupancy {
+            process: *process,
+            partitions: self.coordinator.assignment(id).map_or(0, <[u32]>::len),
+            rate: member.rate(&self.log),
+            capacity: cx.spec(*process).profile.pace.capacity(),
+        }
+    }
+}

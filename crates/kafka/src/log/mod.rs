@@ -1,0 +1,329 @@
+//! The partitions' offsets, and the lag, duplicates and loss that follow from them.
+//!
+//! Traffic is a fluid, and an offset is the time at which its record was produced. Offsets are
+//! therefore exact, and a record's delay is a subtraction.
+
+mod lag;
+mod traffic;
+
+use std::collections::BTreeMap;
+
+use rollcast_engine::{Span, Time};
+
+use self::lag::Meter;
+use self::traffic::Traffic;
+
+pub(crate) struct Log {
+    partitions: Vec<Partition>,
+    traffic: Traffic,
+    topics: Vec<Topic>,
+    total: Meter,
+    /// Records that a new owner jumped over. They are lost unless the old one still gets to them.
+    gaps: BTreeMap<u32, (Time, Time)>,
+    /// Every record that anyone worked on, for the check that none goes missing.
+    work: f64,
+}
+
+#[derive(Clone)]
+struct Partition {
+    topic: u32,
+    /// How many members are processing each record as it arrives.
+    streams: u32,
+    /// The highest offset that anyone has processed, as of the last change to `streams`.
+    processed: Time,
+    committed: Option<Time>,
+}
+
+#[derive(Clone, Default)]
+struct Topic {
+    first: u32,
+    meter: Meter,
+    totals: Totals,
+}
+
+/// What became of one topic's records.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Totals {
+    pub(crate) peak_lag: f64,
+    pub(crate) duplicates: f64,
+    pub(crate) lost: f64,
+    pub(crate) skipped: f64,
+    pub(crate) max_delay: Span,
+}
+
+impl Log {
+    /// Partitions of these topics and rates, all processed and committed up to time zero.
+    pub(crate) fn new(topic_of: &[u32], rates: Vec<f64>, traced: bool) -> Self {
+        let partition = |&topic| Partition {
+            topic,
+            streams: 0,
+            processed: Time::ZERO,
+            committed: Some(Time::ZERO),
+        };
+        let mut log = Self {
+            partitions: topic_of.iter().map(partition).collect(),
+            traffic: Traffic::new(rates),
+            topics: vec![Topic::default(); topic_of.last().map_or(0, |&last| last as usize + 1)],
+            total: if traced { Meter::traced() } else { Meter::default() },
+            gaps: BTreeMap::new(),
+            work: 0.0,
+        };
+        for partition in log.all().rev() {
+            log.topics[topic_of[partition as usize] as usize].first = partition;
+            log.shift_lag(Time::ZERO, partition, 0.0, log.rate(partition));
+        }
+        log
+    }
+
+    /// Makes a partition start the run with its records since `processed` still to do.
+    pub(crate) fn start_behind(&mut self, partition: u32, processed: Time, committed: Time) {
+        let row = &mut self.partitions[partition as usize];
+        (row.processed, row.committed) = (processed, Some(committed));
+        let backlog = self.records(partition, processed, Time::ZERO);
+        self.work -= backlog;
+        self.shift_lag(Time::ZERO, partition, backlog, 0.0);
+    }
+
+    /// The group has no backlog on this partition. A new partition has no committed offset either.
+    pub(crate) fn start_afresh(&mut self, now: Time, partition: u32, committed: Option<Time>) {
+        let backlog = self.unprocessed(now, partition, Time::from_micros(i64::MIN), now);
+        self.shift_lag(now, partition, -backlog, 0.0);
+        self.work += backlog;
+        self.count_overlap(now, partition);
+        let row = &mut self.partitions[partition as usize];
+        (row.processed, row.committed) = (now, committed);
+    }
+
+    pub(crate) fn set_rates(&mut self, now: Time, rates: Vec<f64>) {
+        for (partition, rate) in (0..).zip(&rates) {
+            if self.partitions[partition as usize].streams == 0 {
+                self.shift_lag(now, partition, 0.0, rate - self.rate(partition));
+            }
+        }
+        self.traffic.change(now, rates);
+    }
+
+    #[inline]
+    pub(crate) fn rate(&self, partition: u32) -> f64 {
+        self.traffic.rate(partition)
+    }
+
+    #[inline]
+    pub(crate) fn records(&self, partition: u32, from: Time, to: Time) -> f64 {
+        self.traffic.records(partition, from, to)
+    }
+
+    #[inline]
+    pub(crate) fn topic(&self, partition: u32) -> u32 {
+        self.partitions[partition as usize].topic
+    }
+
+    /// The partition's number within its topic.
+    pub(crate) fn number(&self, partition: u32) -> u32 {
+        partition - self.topics[self.topic(partition) as usize].first
+    }
+
+    #[inline]
+    pub(crate) fn committed(&self, partition: u32) -> Option<Time> {
+        self.partitions[partition as usize].committed
+    }
+
+    #[inline]
+    pub(crate) fn commit(&mut self, partition: u32, offset: Time) {
+        self.partitions[partition as usize].committed = Some(offset);
+    }
+
+    /// The highest offset that anyone has processed.
+    #[inline]
+    pub(crate) fn processed(&self, now: Time, partition: u32) -> Time {
+        let row = &self.partitions[partition as usize];
+        if row.streams > 0 { now } else { row.processed }
+    }
+
+    /// The records between two offsets that nobody has processed yet.
+    #[inline]
+    pub(crate) fn unprocessed(&self, now: Time, partition: u32, from: Time, to: Time) -> f64 {
+        self.records(partition, from.max(self.processed(now, partition)), to)
+    }
+
+    /// Someone has processed the records between two offsets, having `begun` on the first then.
+    pub(crate) fn process(&mut self, now: Time, partition: u32, from: Time, to: Time, begun: Time) {
+        let processed = self.processed(now, partition);
+        let all = self.records(partition, from, to);
+        let fresh = self.records(partition, from.max(processed), to);
+        let passed_over = self.records(partition, processed, from);
+        let recovered = self.close_gap(partition, from, to);
+        if passed_over > 0.0 {
+            self.gaps.insert(partition, (processed, from));
+        }
+        self.work += all;
+        self.shift_lag(now, partition, -fresh - passed_over, 0.0);
+        let row = &mut self.partitions[partition as usize];
+        if row.streams == 0 {
+            row.processed = processed.max(to);
+        }
+        let totals = &mut self.topics[row.topic as usize].totals;
+        totals.duplicates += all - fresh - recovered;
+        totals.lost += passed_over - recovered;
+        if fresh > 0.0 {
+            totals.max_delay = totals.max_delay.max(begun - from.max(processed));
+        }
+    }
+
+    #[inline]
+    fn close_gap(&mut self, partition: u32, from: Time, to: Time) -> f64 {
+        match self.gaps.get_mut(&partition) {
+            Some((start, end)) if (from..to).contains(start) => {
+                let reached = to.min(*end);
+                self.traffic.records(partition, std::mem::replace(start, reached), reached)
+            }
+            _ => 0.0,
+        }
+    }
+
+    /// Of the records just processed, this many could not be read and were dropped.
+    pub(crate) fn skip(&mut self, partition: u32, records: f64) {
+        let topic = self.topic(partition);
+        self.topics[topic as usize].totals.skipped += records;
+    }
+
+    /// A member that has processed everything up to now goes on doing so.
+    #[inline]
+    pub(crate) fn begin_stream(&mut self, now: Time, partition: u32) {
+        self.count_overlap(now, partition);
+        let row = &mut self.partitions[partition as usize];
+        debug_assert_eq!(row.processed, now);
+        row.streams += 1;
+        if row.streams == 1 {
+            self.shift_lag(now, partition, 0.0, -self.rate(partition));
+        }
+    }
+
+    /// Ends a stream that began at `since`, and has processed the records up to `reached`.
+    #[inline]
+    pub(crate) fn end_stream(&mut self, now: Time, partition: u32, since: Time, reached: Time) {
+        let row = &self.partitions[partition as usize];
+        let reached = if row.streams == 1 { reached.max(row.processed) } else { now };
+        self.work += self.records(partition, since, reached);
+        self.count_overlap(reached, partition);
+        let row = &mut self.partitions[partition as usize];
+        row.streams -= 1;
+        if row.streams == 0 {
+            let behind = self.records(partition, reached, now);
+            self.shift_lag(now, partition, behind, self.rate(partition));
+        }
+    }
+
+    /// Brings a streamed partition up to `now`. Every stream but one repeats the work.
+    #[inline]
+    fn count_overlap(&mut self, now: Time, partition: u32) {
+        let row = &mut self.partitions[partition as usize];
+        if row.streams > 1 {
+            let records = self.traffic.records(partition, row.processed, now);
+            self.topics[row.topic as usize].totals.duplicates +=
+                f64::from(row.streams - 1) * records;
+        }
+        if row.streams > 0 {
+            row.processed = now;
+        }
+    }
+
+    /// Changes the lag and its slope. A long batch uses this to show its progress before it ends.
+    #[inline]
+    pub(crate) fn shift_lag(&mut self, now: Time, partition: u32, jump: f64, slope: f64) {
+        let topic = self.topic(partition);
+        self.topics[topic as usize].meter.change(now, jump, slope);
+        self.total.change(now, jump, slope);
+    }
+
+    /// Each topic's totals. All streams and batches must have ended.
+    pub(crate) fn finish(&mut self, now: Time) -> Vec<Totals> {
+        let (mut produced, mut lag) = (0.0, 0.0);
+        for partition in self.all() {
+            let Partition { topic, processed, .. } = self.partitions[partition as usize];
+            let backlog = self.records(partition, processed, now);
+            let totals = &mut self.topics[topic as usize].totals;
+            if backlog > 0.0 {
+                totals.max_delay = totals.max_delay.max(now - processed);
+            }
+            produced += self.records(partition, Time::ZERO, now);
+            lag += backlog;
+            self.shift_lag(now, partition, 0.0, 0.0);
+        }
+        let sum =
+            |part: fn(&Totals) -> f64| self.topics.iter().map(|t| part(&t.totals)).sum::<f64>();
+        let accounted = self.work - sum(|t| t.duplicates) + sum(|t| t.lost) + lag;
+        let near = |a: f64, b: f64| (a - b).abs() <= 1e-6 * (1.0 + produced + lag);
+        debug_assert!(near(produced, accounted), "produced {produced}, accounted for {accounted}");
+        debug_assert!(near(lag, self.total.lag()), "lag {lag}, metered {}", self.total.lag());
+        self.topics.iter().map(|t| Totals { peak_lag: t.meter.peak(), ..t.totals }).collect()
+    }
+
+    pub(crate) fn peak_lag(&self) -> f64 {
+        self.total.peak()
+    }
+
+    /// The group's lag at both ends of each linear piece, if the log is traced.
+    pub(crate) fn lag_trace(&self) -> &[(Time, f64)] {
+        self.total.trace()
+    }
+
+    fn all(&self) -> std::ops::Range<u32> {
+        0..self.partitions.len() as u32
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const AT: fn(i64) -> Time = Time::from_secs;
+
+    fn ten_a_second() -> Log {
+        Log::new(&[0], vec![10.0], false)
+    }
+
+    #[test]
+    fn an_heir_repeats_what_was_not_committed_and_lag_counts_from_what_was_processed() {
+        let mut log = ten_a_second();
+        log.begin_stream(AT(0), 0);
+        log.commit(0, AT(5));
+        log.end_stream(AT(8), 0, AT(0), AT(8));
+        log.process(AT(20), 0, AT(5), AT(20), AT(20));
+
+        let totals = log.finish(AT(20))[0];
+        assert_eq!((totals.duplicates, totals.peak_lag, totals.lost), (30.0, 120.0, 0.0));
+        assert_eq!(totals.max_delay, Span::from_secs(12));
+    }
+
+    #[test]
+    fn records_jumped_over_are_lost_unless_their_old_owner_gets_to_them() {
+        let mut log = ten_a_second();
+        log.process(AT(10), 0, AT(4), AT(10), AT(10));
+        log.process(AT(11), 0, AT(0), AT(3), AT(11));
+
+        let totals = log.finish(AT(11))[0];
+        assert_eq!((totals.lost, totals.duplicates), (10.0, 0.0));
+    }
+
+    #[test]
+    fn two_members_on_one_partition_both_do_the_work() {
+        let mut log = ten_a_second();
+        log.begin_stream(AT(0), 0);
+        log.begin_stream(AT(3), 0);
+        log.end_stream(AT(5), 0, AT(0), AT(5));
+        log.end_stream(AT(9), 0, AT(3), AT(9));
+
+        let totals = log.finish(AT(9))[0];
+        assert_eq!((totals.duplicates, totals.peak_lag), (20.0, 0.0));
+    }
+
+    #[test]
+    fn a_backlog_keeps_the_rate_at_which_it_arrived() {
+        let mut log = ten_a_second();
+        log.set_rates(AT(2), vec![100.0]);
+
+        assert_eq!(log.records(0, AT(1), AT(3)), 110.0);
+        assert_eq!(log.finish(AT(3))[0].peak_lag, 120.0);
+    }
+}

@@ -9,7 +9,7 @@ use crate::resolve::Layers;
 pub(crate) fn build(layers: &Layers<'_>) -> Result<Box<dyn Simulation>, Diagnostic> {
     match layers.system {
         System::Pulsar => Err(Diagnostic::new("this build has no model of Pulsar")),
-        System::Kafka => Err(Diagnostic::new("this build has no model of Kafka")),
+        System::Kafka => layers.plan::<rollcast_kafka::Kafka>(),
     }
 }
 

@@ -14,5 +14,8 @@ pub(crate) fn build(layers: &Layers<'_>) -> Result<Box<dyn Simulation>, Diagnost
 }
 
 pub(crate) fn catalogue() -> Catalogue {
-    Catalogue::default()
+    Catalogue {
+        consumer_keys: rollcast_kafka::modelled_names(rollcast_kafka::Side::Consumer),
+        ..Catalogue::default()
+    }
 }

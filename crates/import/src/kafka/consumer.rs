@@ -8,6 +8,7 @@ use super::CONCURRENCY;
 use super::application::{Application, Found, letters, relaxed};
 use super::topics::Topics;
 use crate::import::{slip_for, some_of};
+use crate::samples::duration;
 use crate::{Catalogue, Import, Options};
 
 const SPRING_CONSUMER: &str = "spring.kafka.consumer";
@@ -52,9 +53,10 @@ pub(super) fn write(
     let consumer = Consumer { application, bindings: bindings(application, options, import) };
     for &key in catalogue.consumer_keys.iter().filter(|key| **key != "group.id") {
         if let Some(found) = consumer.property(key) {
-            put(&format!("kafka.consumer.{key}"), found, |text| native_value(key, text), import);
+            put(&format!("kafka.consumer.{key}"), found, import);
         }
     }
+    write_assignors(import);
     consumer.write_habits(import);
     consumer.warn_of_dead_keys(catalogue, import);
     consumer.warn_of_streams(import);
@@ -74,10 +76,10 @@ pub(super) fn write(
     group?.value.ok()
 }
 
-fn put(path: &str, found: Found, convert: impl Fn(&str) -> String, import: &mut Import) {
+fn put(path: &str, found: Found, import: &mut Import) {
     match found.value {
         Ok(text) if text.is_empty() => {}
-        Ok(text) => import.put(path, convert(&text), &found.origin).because(found.remark),
+        Ok(text) => import.put(path, text, &found.origin).because(found.remark),
         Err(why) => import.lacks(
             format!("{path}, set at {}: {why}", found.origin),
             "look it up in the ConsumerConfig that the application logs at its start",
@@ -85,18 +87,38 @@ fn put(path: &str, found: Found, convert: impl Fn(&str) -> String, import: &mut 
     }
 }
 
-/// Classes by their short names, and librdkafka's assignors by Java's.
-fn native_value(key: &str, text: &str) -> String {
-    if key != ASSIGNORS {
-        return text.into();
+/// Writes Java's classes by their short names, and tells librdkafka by its own names.
+fn write_assignors(import: &mut Import) {
+    let path = format!("kafka.consumer.{ASSIGNORS}");
+    let Some(listed) = import.unset(&path) else { return };
+    let mut known = Vec::new();
+    for name in listed.text().unwrap_or_default().split([',', ' ']).filter(|name| !name.is_empty())
+    {
+        let short = name.rsplit('.').next().unwrap_or(name);
+        if short != name && !name.to_lowercase().starts_with("org.apache.kafka.clients.") {
+            import.warn(
+                &listed.origin,
+                format!("the assignor {short} is not modelled, and is left out"),
+            );
+            continue;
+        }
+        if ["range", "roundrobin", "cooperative-sticky"].contains(&name) {
+            import
+                .put("kafka.app.client", "librdkafka", &listed.origin)
+                .because("its names for assignors");
+        }
+        known.push(short);
     }
-    let short = |name: &str| match name.trim().rsplit('.').next().unwrap_or(name) {
-        "range" => "RangeAssignor".to_owned(),
-        "roundrobin" => "RoundRobinAssignor".to_owned(),
-        "cooperative-sticky" => "CooperativeStickyAssignor".to_owned(),
-        class => class.to_owned(),
-    };
-    text.split(',').filter(|name| !name.trim().is_empty()).map(short).collect::<Vec<_>>().join(",")
+    if !known.is_empty() {
+        let is_cooperative =
+            known.iter().all(|name| name.to_lowercase().starts_with("cooperative"));
+        let remark = if is_cooperative {
+            "cooperative"
+        } else {
+            "eager, as not all of them are cooperative"
+        };
+        import.put(&path, known.join(","), &listed.origin).because(remark);
+    }
 }
 
 /// A duration of Spring's: `5s`, `PT5S`, or a bare number of milliseconds.
@@ -220,10 +242,10 @@ impl Consumer<'_> {
         if let Some(found) =
             concurrency.or_else(|| application.get("spring.kafka.listener.concurrency"))
         {
-            put(CONCURRENCY, found, str::to_owned, import);
+            put(CONCURRENCY, found, import);
         }
         let stated = import.unset("kafka.consumer.enable.auto.commit");
-        let spring = Origin::label("Spring turns auto-commit off");
+        let spring = Origin::label("Spring's default");
         match stated.as_ref().map(|node| (node.flag(), &node.origin)) {
             Some((Some(true), origin)) => {
                 import.put("kafka.app.commit", "auto", origin).because("auto-commit is on")
@@ -237,11 +259,16 @@ impl Consumer<'_> {
             None => {}
         }
         if application.is_spring {
-            self.check_shutdown_phase(import);
+            import
+                .put("kafka.app.on_fatal", "linger", &spring)
+                .because("a failed listener stops, and the pod lives on");
+            self.write_shutdown_phase(import);
         }
     }
 
-    fn check_shutdown_phase(&self, import: &mut Import) {
+    fn write_shutdown_phase(&self, import: &mut Import) {
+        let path = "kafka.app.shutdown_phase_timeout";
+        import.put(path, "30s", &Origin::label("Spring's default"));
         let Some(found) = self.application.get("spring.lifecycle.timeout-per-shutdown-phase")
         else {
             return;
@@ -250,10 +277,7 @@ impl Consumer<'_> {
         else {
             return;
         };
-        import.notes.push(format!(
-            "Spring waits up to {phase} s for each shutdown phase ({}).",
-            found.origin
-        ));
+        import.put(path, duration(phase), &found.origin);
         let sleep = import.text("kubernetes.preStop.sleep").and_then(millis).unwrap_or(0.0) / 1e3;
         let left = import
             .number("kubernetes.terminationGracePeriodSeconds")

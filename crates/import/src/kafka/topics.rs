@@ -17,7 +17,7 @@ const STAND_IN: &str = "events";
 const PARTITIONS_EACH: f64 = 3.0;
 const RATE_EACH: f64 = 50.0;
 /// In all topics together. It keeps one stray number from filling the memory.
-const MOST_PARTITIONS: u64 = 4_000_000;
+const MOST_PARTITIONS: u64 = 2_000_000;
 const FETCH: &str = "kafka-consumer-groups --describe, twice, with --gap";
 
 #[derive(Default)]
@@ -164,7 +164,7 @@ impl Topic {
                     .collect();
                 if rates.iter().any(|rate| *rate != rates[0]) {
                     fields.push((
-                        "weights",
+                        "partition_rates",
                         Node::list(rates.iter().map(|rate| Node::scalar(rate, origin)), origin),
                     ));
                 }

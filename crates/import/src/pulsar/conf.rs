@@ -156,6 +156,13 @@ impl<'a> Conf<'a> {
             let text = value.text().unwrap_or_default();
             let short =
                 text.strip_prefix("org.apache.pulsar.").and_then(|class| class.rsplit('.').next());
+            if short.is_none() && key.ends_with("Strategy") && text.contains('.') {
+                import.warn(
+                    &value.origin,
+                    "this class is not modelled; the release's default stands in",
+                );
+                continue;
+            }
             let setting =
                 import.put(&format!("pulsar.conf.{key}"), short.unwrap_or(text), &value.origin);
             setting.because(remarks.remove(key).unwrap_or_default());

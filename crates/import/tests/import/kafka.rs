@@ -14,6 +14,7 @@ fn without_a_profile_only_the_base_document_counts() {
          kafka.consumer.max.poll.records = 50
          kafka.consumer.group.instance.id = -
          kafka.app.concurrency = 2
+         kafka.app.shutdown_phase_timeout = 40s
          kafka.app.commit = after-batch",
     );
     assert_eq!(found.name.as_deref(), Some("mailer-eu"));
@@ -60,7 +61,8 @@ fn a_plain_consumer_is_found_among_other_workloads() {
         &found,
         "kafka.replicas = 4
          kafka.consumer.group.instance.id = \"sorter-${POD_NAME}\"
-         kafka.consumer.partition.assignment.strategy = CooperativeStickyAssignor
+         kafka.consumer.partition.assignment.strategy = cooperative-sticky
+         kafka.app.client = librdkafka
          kafka.consumer.session.timeout.ms = 60000
          kafka.topics = [{name: letters, partitions: 8, msg_rate: 400}, {name: parcels, partitions: 12, msg_rate: 600}]
          kubernetes.maxSurge = \"50%\"",
@@ -124,7 +126,7 @@ fn two_snapshots_and_their_gap_give_rates() {
         &import_with(&["kafka/describe.txt"], &options),
         "kafka.replicas = 2
          kafka.consumer.group.instance.id = -
-         kafka.topics = [{name: letters, partitions: 2, msg_rate: 40, weights: [10, 30]}]",
+         kafka.topics = [{name: letters, partitions: 2, msg_rate: 40, partition_rates: [10, 30]}]",
     );
 }
 

@@ -14,7 +14,7 @@ fn a_sheet_lists_bundles_or_partitions() {
     );
     assert_values(
         &import(&["sheets/partitions.csv"]),
-        "kafka.topics = [{name: letters, partitions: 2, msg_rate: 1330.75, weights: [1250.5, 80.25]}, \
+        "kafka.topics = [{name: letters, partitions: 2, msg_rate: 1330.75, partition_rates: [1250.5, 80.25]}, \
          {name: parcels, partitions: 1, msg_rate: 12000}]",
     );
 }

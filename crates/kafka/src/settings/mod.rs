@@ -51,19 +51,24 @@ pub enum Support {
 /// assert_eq!(classify(Side::Broker, "session.timeout.ms"), Support::Unknown);
 /// ```
 pub fn classify(side: Side, name: &str) -> Support {
-    let none = NativeSettings::default();
-    let (mut of_broker, mut of_consumer) =
-        (NativeReader::new("", &none), NativeReader::new("", &none));
-    let broker = Broker::read(&mut of_broker).expect("the defaults are valid");
-    Consumer::read(&mut of_consumer, Client::Java, &broker).expect("the defaults are valid");
-    let reader = if side == Side::Broker { of_broker } else { of_consumer };
-    if reader.asked().any(|asked| asked == name) {
+    if modelled_names(side).contains(&name) {
         Support::Modelled
     } else if known::is_known(side, name) {
         Support::Ignored
     } else {
         Support::Unknown
     }
+}
+
+/// The settings that shape a forecast.
+pub fn modelled_names(side: Side) -> Vec<&'static str> {
+    let none = NativeSettings::default();
+    let (mut of_broker, mut of_consumer) =
+        (NativeReader::new("", &none), NativeReader::new("", &none));
+    let broker = Broker::read(&mut of_broker).expect("the defaults are valid");
+    Consumer::read(&mut of_consumer, Client::Java, &broker).expect("the defaults are valid");
+    let reader = if side == Side::Broker { of_broker } else { of_consumer };
+    reader.asked().collect()
 }
 
 /// The names to accept without a warning: those of `settings` that Kafka has, and common others.

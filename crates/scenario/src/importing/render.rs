@@ -57,19 +57,19 @@ impl Page<'_> {
     fn preamble(&mut self, files: &[String], import: &Import) {
         self.comment("#", &format!("Imported from {}.", files.join(", ")));
         self.comment("#", "Each comment says where its value came from. Timings that are not set here are assumed.");
-        let missing: Vec<String> = import
-            .missing
-            .iter()
-            .map(|m| format!("{}. Get it with: {}", m.what, m.remedy))
-            .collect();
-        for (title, lines) in
-            [("Warnings:", &import.warnings), ("Not found:", &missing), ("Notes:", &import.notes)]
-        {
-            if !lines.is_empty() {
-                self.text += &format!("#\n# {title}\n");
-                lines.iter().for_each(|line| self.comment("# -", line));
-            }
+        self.list("Warnings:", &import.warnings, |page, warning| page.comment("# -", warning));
+        self.list("Not found, and how to get it:", &import.missing, |page, missing| {
+            page.comment("# -", &missing.what);
+            page.comment("#      ", &missing.remedy);
+        });
+        self.list("Notes:", &import.notes, |page, note| page.comment("# -", note));
+    }
+
+    fn list<T>(&mut self, title: &str, items: &[T], write: impl Fn(&mut Self, &T)) {
+        if !items.is_empty() {
+            self.text += &format!("#\n# {title}\n");
         }
+        items.iter().for_each(|item| write(self, item));
     }
 
     /// Writes `node` after `head`, which is a key or a dash at `indent`.

@@ -69,9 +69,9 @@ fn protocols(import: &Import) -> Vec<Candidate> {
     };
     let is_classic =
         import.text(PROTOCOL).is_none_or(|protocol| !protocol.eq_ignore_ascii_case("consumer"));
-    let is_cooperative = import
-        .text(ASSIGNORS)
-        .is_some_and(|names| names.eq_ignore_ascii_case("CooperativeStickyAssignor"));
+    let is_cooperative = import.text(ASSIGNORS).is_some_and(|names| {
+        names.split(',').all(|name| name.to_lowercase().starts_with("cooperative"))
+    });
     let is_deployment = import.text("kubernetes.kind") == Some("Deployment");
     let has_stable_id = import
         .text(INSTANCE_ID)

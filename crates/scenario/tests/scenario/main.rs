@@ -1,0 +1,23 @@
+//! Scenarios from text to simulation.
+
+mod errors;
+mod layers;
+mod reference;
+
+use std::path::Path;
+
+use rollcast_scenario::{Diagnostic, Override, Resolved, Scenario, Source};
+
+fn load_in(folder: &Path, text: &str, set: &[&str]) -> Result<Scenario, Diagnostic> {
+    let set: Vec<Override> = set.iter().map(|change| Override::parse(change).unwrap()).collect();
+    Scenario::from_source(Source::new("test.yaml", text), folder, &set)
+}
+
+#[track_caller]
+fn load(text: &str, set: &[&str]) -> Scenario {
+    load_in(Path::new(""), text, set).unwrap_or_else(|error| panic!("{error}"))
+}
+
+fn value(resolved: &Resolved, path: &str) -> String {
+    resolved.value(path).map_or("-".into(), ToString::to_string)
+}

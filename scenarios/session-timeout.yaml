@@ -17,7 +17,7 @@ kafka:
   timing:
     startup: {median: 30s, p99: 50s}
     shutdown: 3s
-    assign: 2s                    # each partition gained has state to load, so rebalances cost
+    assign: 300ms                 # each partition gained has state to load, so rebalances cost
 kubernetes:
   kind: StatefulSet
   readinessProbe: {periodSeconds: 5}

@@ -9,6 +9,8 @@ use crate::document::{Block, Document, Table, Tone, Toned};
 const WIDTH: usize = 100;
 const INDENT: &str = "  ";
 const GAP: &str = "  ";
+/// A space at which no line breaks.
+const GLUE: char = '\u{a0}';
 const BOLD: Style = Style::new().bold();
 
 impl Document {
@@ -61,8 +63,8 @@ impl Screen {
     fn paragraph(&mut self, text: &str, style: Style, lead: &str) {
         let hanging = " ".repeat(lead.len());
         let options = unhyphenated(WIDTH).initial_indent(lead).subsequent_indent(&hanging);
-        for line in textwrap::wrap(text, options) {
-            self.line(&self.paint(&line, style));
+        for line in textwrap::wrap(&glue(text), options) {
+            self.line(&self.paint(&line.replace(GLUE, " "), style));
         }
     }
 
@@ -107,6 +109,20 @@ impl Screen {
         self.text.push_str(line.trim_end());
         self.text.push('\n');
     }
+}
+
+/// Keeps a unit on the line of its number, and a flag on the line of its value.
+fn glue(text: &str) -> String {
+    let mut glued = String::new();
+    for word in text.split(' ') {
+        let is_unit =
+            matches!(word.trim_end_matches([',', '.', ';', ':', ')']), "ms" | "s" | "min" | "h");
+        if !glued.is_empty() {
+            glued.push(if is_unit || glued.ends_with("--set") { GLUE } else { ' ' });
+        }
+        glued.push_str(word);
+    }
+    glued
 }
 
 /// A path or a flag that is split at its hyphen cannot be copied.

@@ -1,7 +1,7 @@
 //! Figures in the units that people think in, to about three digits.
 
 use rollcast_ledger::{Metric, Quantity};
-use rollcast_study::Variant;
+use rollcast_study::{Summary, Variant};
 
 /// The unit of an axis.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,6 +37,9 @@ impl Unit {
 /// A value of `metric`, with its unit.
 pub fn amount(metric: &str, value: f64) -> String {
     match Metric::from_name(metric).map(Metric::quantity) {
+        Some(Quantity::Seconds) if metric == Metric::RolloutSeconds.name() && value >= 100.0 => {
+            long_duration(value)
+        }
         Some(Quantity::Seconds) => duration(value),
         Some(Quantity::SummedSeconds) => format!("{} s", count(value)),
         Some(Quantity::Fraction | Quantity::Flag) => percent(value),
@@ -44,13 +47,27 @@ pub fn amount(metric: &str, value: f64) -> String {
     }
 }
 
+/// Outages stay in seconds for long, so that a column of them compares at a glance.
 pub(crate) fn duration(seconds: f64) -> String {
     match seconds.abs() {
         0.0 => "0 s".to_owned(),
         ..0.9995 => format!("{} ms", count(seconds * 1e3)),
-        ..180.0 => format!("{} s", count(seconds)),
-        ..10_800.0 => format!("{} min", count(seconds / 60.0)),
-        _ => format!("{} h", count(seconds / 3600.0)),
+        ..999.5 => format!("{} s", count(seconds)),
+        _ => long_duration(seconds),
+    }
+}
+
+fn long_duration(seconds: f64) -> String {
+    let (size, symbol) = if seconds < 10_800.0 { (60.0, "min") } else { (3600.0, "h") };
+    format!("{} {symbol}", count((seconds / size * 10.0).round() / 10.0))
+}
+
+/// Half the width of the mean's confidence interval, as a share of the mean.
+pub(crate) fn noise(summary: &Summary) -> String {
+    match (summary.ci95[1] - summary.mean) / summary.mean.abs() * 100.0 {
+        percent @ 9.95.. => format!("±{percent:.0}%"),
+        percent @ 0.05.. => format!("±{percent:.1}%"),
+        _ => "±0%".to_owned(),
     }
 }
 
@@ -140,8 +157,8 @@ mod tests {
 
     #[test]
     fn figures_keep_about_three_digits() {
-        let durations = [0.0, 0.0123, 0.9999, 14.64, 100.0, 600.0, 172_800.0].map(duration);
-        assert_eq!(durations, ["0 s", "12.3 ms", "1 s", "14.6 s", "100 s", "10 min", "48 h"]);
+        let durations = [0.0, 0.0123, 0.9999, 14.64, 100.0, 1200.0, 172_800.0].map(duration);
+        assert_eq!(durations, ["0 s", "12.3 ms", "1 s", "14.6 s", "100 s", "20 min", "48 h"]);
         assert_eq!([1234.0, 12_345.0, 999_999.0].map(count), ["1234", "12.3k", "1M"]);
         assert_eq!([59.96, 3725.0].map(clock), ["1:00.0", "1:02:05.0"]);
     }

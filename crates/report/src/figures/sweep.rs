@@ -1,7 +1,7 @@
 //! Scores along one axis as lines, and over two as heat maps.
 
 use plotters::prelude::{ViridisRGB, WHITE};
-use rollcast_study::{AxisValues, Forecast, Summary, Variant, magnitude, spell};
+use rollcast_study::{AxisValues, Forecast, HEADLINE, Summary, Variant, magnitude, spell};
 
 use super::PLOTTED;
 use super::chart::{Figure, GREY, INK, Mark, PALE, Panel, Scale, greatest, series_colour, shorten};
@@ -50,18 +50,28 @@ pub(super) fn lines(forecast: &Forecast) -> Figure {
             height: 200,
             x: x.clone(),
             y: Scale::amounts(&title(metric), Unit::of(metric), high),
-            marks: marks.collect(),
+            marks: marks.chain(stuck_marks(forecast, &places, high)).collect(),
         }
     };
     Figure {
         name: "sweep".into(),
         title: format!("The scores against {axis_title}"),
-        caption: "Lines are means, and bands run from p5 to p95. Lower is better. A point at \
-                  which the rollout gets stuck is left out."
+        caption: "Lines are means, and bands run from p5 to p95. Lower is better. A × at the top \
+                  marks a point at which the rollout gets stuck."
             .into(),
         columns: 2,
         panels: PLOTTED.map(panel).into(),
     }
+}
+
+fn stuck_marks(forecast: &Forecast, places: &[f64], high: f64) -> Vec<Mark> {
+    let marks = by_variant(forecast).enumerate().flat_map(|(index, entries)| {
+        let stuck =
+            places.iter().zip(entries).filter(|(_, entry)| finished(entry, HEADLINE).is_none());
+        let y = high * (0.97 - 0.04 * index as f64);
+        stuck.map(move |(x, _)| Mark::Cell((*x, y), "×".into(), series_colour(index)))
+    });
+    marks.collect()
 }
 
 fn curve(index: usize, places: &[f64], entries: &[Variant], metric: &str) -> Vec<Mark> {

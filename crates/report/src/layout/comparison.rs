@@ -33,11 +33,16 @@ pub(super) fn scoreboard(document: &mut Document, forecast: &Forecast, best: &[&
         let wins = best.iter().any(|winner| winner.name == variant.name);
         (if wins { Tone::Good } else { Tone::Plain }).of(&variant.name)
     };
+    let against = if base.name.len() <= 10 {
+        format!("against {}", base.name)
+    } else {
+        "against the first".into()
+    };
     let changes = variants[1..].iter().map(|variant| change(variant, base, forecast.runs));
     let table = Table::default()
         .words("variant", variants.iter().map(name))
         .figures("mean downtime", variants.iter().map(|variant| mean(variant, HEADLINE)))
-        .words("against the first", [Toned::default()].into_iter().chain(changes));
+        .words(&against, [Toned::default()].into_iter().chain(changes));
     document.table(with_headline_columns(table, variants));
     document.text(Tone::Quiet.of(format!(
         "{DOWNTIME_NOTE} One run in 20 is worse than p95. ± is the 95% interval of the paired \

@@ -61,15 +61,10 @@ pub(crate) fn unfinished(document: &mut Document, forecast: &Forecast) {
 pub(crate) fn findings(document: &mut Document, forecast: &Forecast, variant: &Variant) {
     document.heading("Findings");
     if variant.findings.is_empty() {
-        document.text("None: these runs show none of the known traps.");
+        document.text("None of the known traps showed.");
     }
     for (number, finding) in (1..).zip(&variant.findings) {
         let mut details = Vec::new();
-        if forecast.runs > 1 {
-            let Finding { id, seen_in, run, .. } = finding;
-            let seen = format!("{id}: in {seen_in} of {} runs; this is run {run}.", forecast.runs);
-            details.push(Tone::Quiet.of(seen));
-        }
         if !finding.fix.is_empty() {
             let set = |(path, value)| {
                 let setting = format!("{path}={}", spell(value));
@@ -79,6 +74,12 @@ pub(crate) fn findings(document: &mut Document, forecast: &Forecast, variant: &V
             details.push(format!("Fix: {}", flags.join(" ")).into());
         }
         details.extend(savings(variant, finding));
+        if forecast.runs > 1 {
+            let Finding { id, seen_in, run, .. } = finding;
+            let seen =
+                format!("Seen in {seen_in} of {} runs, worst in run {run} ({id}).", forecast.runs);
+            details.push(Tone::Quiet.of(seen));
+        }
         document.item(number, &finding.message, details);
     }
 }
@@ -134,7 +135,7 @@ pub(super) fn findings_by_variant(document: &mut Document, variants: &[Variant])
         variant.findings.iter().map(|finding| finding.id.as_str()).collect::<Vec<_>>().join(", ")
     };
     let table = Table::default().words("variant", troubled().map(|variant| &variant.name)).words(
-        "worst first; `run --variant NAME` explains each, and prices its fix",
+        "worst first (rollcast run --variant NAME explains each, and prices its fix)",
         troubled().map(ids),
     );
     document.section("Findings", table);

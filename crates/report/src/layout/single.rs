@@ -5,7 +5,7 @@ use rollcast_study::{Forecast, HEADLINE, Named, Summary, Variant};
 
 use super::{DOWNTIME_NOTE, mean, p95, sections};
 use crate::document::{Document, Table, Tone, Toned};
-use crate::units::{Nouns, amount, percent, title};
+use crate::units::{Nouns, amount, noise, percent, title};
 
 /// Always shown.
 const HEADLINES: [&str; 5] =
@@ -62,7 +62,7 @@ fn score_table(variant: &Variant) -> Table {
     let rows: Vec<(&str, &Summary)> =
         HEADLINES.into_iter().filter_map(summary).chain(side_effects).collect();
     let column = |read: fn(&Summary) -> f64| rows.iter().map(move |(m, s)| amount(m, read(s)));
-    let margins = column(|s| s.ci95[1] - s.mean).map(|margin| Tone::Quiet.of(format!("±{margin}")));
+    let margins = rows.iter().map(|(_, summary)| Tone::Quiet.of(noise(summary)));
     Table::default()
         .words("score", rows.iter().map(|(metric, _)| title(metric)))
         .figures("mean", column(|s| s.mean))

@@ -4,7 +4,7 @@ use rollcast_study::{Forecast, HEADLINE, Variant, ranking, spell};
 
 use super::{DOWNTIME_NOTE, mean, sections, with_headline_columns};
 use crate::document::{Document, Table, Tone, Toned};
-use crate::units::amount;
+use crate::units::{noise, several};
 
 pub(super) fn lay_out(document: &mut Document, forecast: &Forecast) {
     let entries = &forecast.variants;
@@ -16,6 +16,8 @@ pub(super) fn lay_out(document: &mut Document, forecast: &Forecast) {
         }
     }
 
+    sections::unfinished(document, forecast);
+
     let mut table = Table::default();
     if by_variant().count() > 1 {
         table = table.words("variant", entries.iter().map(|entry| &entry.name));
@@ -25,26 +27,37 @@ pub(super) fn lay_out(document: &mut Document, forecast: &Forecast) {
         table = table.figures(&title, entries.iter().map(value));
     }
     let noise = |entry: &Variant| {
-        let margin = entry.metrics.get(HEADLINE).map_or(0.0, |s| s.ci95[1] - s.mean);
-        Tone::Quiet.of(format!("±{}", amount(HEADLINE, margin)))
+        Tone::Quiet.of(entry.metrics.get(HEADLINE).map(noise).unwrap_or_default())
     };
     table = table
         .figures("mean downtime", entries.iter().map(|entry| mean(entry, HEADLINE)))
         .figures("noise", entries.iter().map(noise));
-    document.table(with_headline_columns(table, entries).words("checks", check_marks(forecast)));
+    document.section(
+        "Every point",
+        with_headline_columns(table, entries).words("checks", check_marks(forecast)),
+    );
     document.text(Tone::Quiet.of(DOWNTIME_NOTE));
-    sections::unfinished(document, forecast);
 }
 
-/// Where one variant's downtime is least, and how bad it gets elsewhere.
+/// Where the downtime of `entries` is least.
 fn best(forecast: &Forecast, entries: &[Variant]) -> String {
     let ranked = ranking(entries);
-    let (best, worst) = (ranked[0], ranked[ranked.len() - 1]);
-    let (name, least, most) = (&best.name, mean(best, HEADLINE), mean(worst, HEADLINE));
-    match best.mean("completed") {
-        Some(0.0) => format!("{name} completes at no point."),
-        _ if least == most => format!("{name} has {least} of downtime at every point."),
-        _ => format!("{name} is best at {}, with {least} of downtime.", point(forecast, best)),
+    let best = ranked[0];
+    let (name, least, at) = (&best.name, mean(best, HEADLINE), point(forecast, best));
+    let as_good = |entry: &&&Variant| {
+        let ceiling = best.metrics.get(HEADLINE).map(|summary| summary.ci95[1]);
+        entry.mean("completed") == best.mean("completed") && entry.mean(HEADLINE) <= ceiling
+    };
+    match ranked[1..].iter().take_while(as_good).count() {
+        _ if best.mean("completed") == Some(0.0) => format!("{name} completes at no point."),
+        0 => format!("{name} has least downtime ({least}) at {at}."),
+        ties if ties + 1 == entries.len() => {
+            format!("{name} has about {least} of downtime throughout.")
+        }
+        ties => format!(
+            "{name} has least downtime ({least}) at {at}, with {} as good.",
+            several(ties, "other point")
+        ),
     }
 }
 

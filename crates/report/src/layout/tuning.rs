@@ -46,7 +46,7 @@ pub(super) fn lay_out(document: &mut Document, forecast: &Forecast, tuning: &Tun
     if !tuning.after_next_rollout.is_empty() {
         document.text(format!(
             "This takes effect only after one more rollout: the pods that run now are stopped \
-             under their old {}. Ship it on its own, at a quiet hour.",
+             under their old {}.",
             series(&tuning.after_next_rollout)
         ));
     }

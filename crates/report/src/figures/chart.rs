@@ -136,8 +136,8 @@ pub(crate) fn series_colour(index: usize) -> RGBColor {
 /// Paul Tol's muted colours, safe likewise, so that a cause never looks like a variant.
 pub(crate) fn cause_colour(cause: Cause) -> RGBColor {
     const COLOURS: [u32; 10] = [
-        0x332288, 0xcc6677, 0x88ccee, 0x882255, 0x117733, 0xaa4499, 0x999933, 0x777777, 0x44aa99,
-        0xddcc77,
+        0x332288, 0xcc6677, 0x88ccee, 0xddcc77, 0x117733, 0xaa4499, 0x999933, 0x777777, 0x44aa99,
+        0x882255,
     ];
     rgb(COLOURS[cause as usize % COLOURS.len()])
 }

@@ -47,7 +47,9 @@ fn shown_end(timeline: &Timeline) -> f64 {
     let outages = timeline.segments.iter().map(|s| if s.to < timeline.end { s.to } else { s.from });
     let lag = || timeline.samples.iter().filter(|sample| sample.series == Series::Lag);
     let peak = greatest(lag().map(|sample| sample.value));
-    let drained = lag().zip(lag().skip(1)).filter(|(before, _)| before.value > 0.05 * peak);
+    let usual = lag().next().map_or(0.0, |sample| sample.value);
+    let backlog = usual + 0.1 * (peak - usual);
+    let drained = lag().zip(lag().skip(1)).filter(|(before, _)| before.value > backlog);
     let changes = (timeline.pods.iter().map(|change| change.at))
         .chain(timeline.ownership.iter().map(|change| change.at))
         .chain(drained.map(|(_, after)| after.at))

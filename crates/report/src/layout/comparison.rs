@@ -120,5 +120,9 @@ fn price(winner: &Variant, rival: &Variant) -> String {
     let prices: Vec<String> = (PRICES.into_iter().filter(paid))
         .map(|m| format!("{} {} against {}", title(m), mean(winner, m), mean(rival, m)))
         .collect();
-    if prices.is_empty() { String::new() } else { format!(" The price: {}.", prices.join("; ")) }
+    if prices.is_empty() {
+        String::new()
+    } else {
+        format!(" Its price, on average: {}.", prices.join("; "))
+    }
 }

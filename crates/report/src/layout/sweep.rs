@@ -11,6 +11,7 @@ pub(super) fn lay_out(document: &mut Document, forecast: &Forecast) {
     let by_variant = || entries.chunk_by(|a, b| a.name == b.name);
     match &forecast.shard {
         Some(shard) => document.verdict(format!("Shard {} of {}.", shard.index, shard.count)),
+        None if by_variant().count() > 4 => document.verdict(best(forecast, entries)),
         None => {
             document.verdict(by_variant().map(|v| best(forecast, v)).collect::<Vec<_>>().join(" "))
         }

@@ -1,0 +1,25 @@
+# Shared by the scripts in this folder. It moves to the root of the checkout.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+root=$PWD
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+# Puts a release build of rollcast on the PATH.
+use_rollcast() {
+  cargo build --quiet --release --locked --package rollcast
+  PATH="${CARGO_TARGET_DIR:-$root/target}/release:$PATH"
+}
+
+# Enters a fresh Python environment with the given packages.
+use_python() {
+  python3 -m venv "$scratch/venv"
+  PATH="$scratch/venv/bin:$PATH"
+  pip install --quiet --disable-pip-version-check "$@"
+}
+
+# Runs the main job with the given program, away from the checkout.
+runs_its_main_job() {
+  (cd "$scratch" && "$1" example pulsar-strategies | "$1" compare - --runs 5 --plots plots) |
+    grep 'of downtime'
+}

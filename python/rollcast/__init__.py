@@ -1,0 +1,1 @@
+"""The `rollcast` command comes with this package. `rollcast.dask_sweep` runs it on Dask."""

@@ -1,0 +1,94 @@
+"""Runs the shards of a sweep on Dask, and prints what `rollcast sweep` would.
+
+    python -m rollcast.dask_sweep scenario.yaml --scheduler tcp://HOST:8786 --shards 64 \\
+        --vary pulsar.brokers=3..30:3 --runs 500 --format csv
+
+Flags that are not listed here go to `rollcast sweep`.
+"""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from pathlib import Path
+
+
+class RollcastError(Exception):
+    """`rollcast` failed. The arguments are its exit status and its message."""
+
+
+def rollcast(arguments: Sequence[str], stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+    """Runs the command that was installed beside this Python, or else the one on the PATH."""
+    folders = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
+    program = shutil.which("rollcast", path=folders) or "rollcast"
+    done = subprocess.run([program, *arguments], input=stdin, capture_output=True, check=False)
+    if done.returncode != 0:
+        raise RollcastError(done.returncode, done.stderr.decode())
+    return done
+
+
+def run_shard(scenario: bytes, flags: Sequence[str], index: int, count: int) -> bytes:
+    """One shard's JSON. It takes one core, as a task is expected to."""
+    shard = ["--shard", f"{index}/{count}", "--jobs", "1"]
+    return rollcast(["sweep", "-", *flags, *shard], stdin=scenario).stdout
+
+
+def sweep(
+    executor: Executor,
+    scenario: bytes,
+    flags: Sequence[str],
+    shards: int,
+    output_flags: Sequence[str] = ("--format", "json"),
+) -> bytes:
+    """What `rollcast sweep` prints for `scenario`, computed in `shards` tasks on `executor`."""
+    indices = range(1, shards + 1)
+    tasks = [executor.submit(run_shard, scenario, flags, index, shards) for index in indices]
+    with tempfile.TemporaryDirectory() as folder:
+        for index, task in zip(indices, tasks, strict=True):
+            Path(folder, str(index)).write_bytes(task.result())
+        merged = rollcast(["merge", *(str(Path(folder, str(i))) for i in indices), *output_flags])
+    sys.stderr.write(merged.stderr.decode())
+    return merged.stdout
+
+
+def main() -> int:
+    """Runs the command line, and gives its exit status."""
+    from distributed import Client
+
+    parser = argparse.ArgumentParser(
+        prog="python -m rollcast.dask_sweep",
+        description=__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("file", type=argparse.FileType("rb"), help="the scenario, given first")
+    parser.add_argument("--scheduler", help="its address (default: a cluster on this machine)")
+    parser.add_argument("--shards", type=int, default=32, help="how many tasks (default: 32)")
+    outputs = ["format", "html", "plots"]
+    for name in outputs:
+        parser.add_argument(f"--{name}", help="as for rollcast sweep")
+    options, flags = parser.parse_known_args()
+    if options.shards < 1:
+        parser.error("--shards must be at least 1")
+    output_flags = [f"--{name}={value}" for name in outputs if (value := getattr(options, name))]
+
+    with Client(options.scheduler) as client:
+        # Dask itself repeats the tasks of a worker that dies. Retries cover a killed `rollcast`.
+        executor = client.get_executor(retries=2)
+        try:
+            result = sweep(executor, options.file.read(), flags, options.shards, output_flags)
+        except RollcastError as error:
+            status, message = error.args
+            sys.stderr.write(message or f"error: rollcast ended with status {status}\n")
+            return 2 if status == 2 else 3
+    sys.stdout.buffer.write(result)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

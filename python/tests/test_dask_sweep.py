@@ -1,0 +1,65 @@
+"""The installed wheel on a real Dask cluster of two worker processes."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from distributed import Client, LocalCluster
+
+from rollcast.dask_sweep import rollcast, sweep
+
+SCENARIO = rollcast(["example", "pulsar-strategies"]).stdout
+FLAGS = ["--vary", "kubernetes.minReadySeconds=0..70:10", "--runs", "40"]
+
+
+@pytest.fixture
+def client() -> Iterator[Client]:
+    cluster = LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    )
+    with cluster, Client(cluster) as client:
+        yield client
+
+
+def on_one_machine(output_format: str) -> bytes:
+    return rollcast(["sweep", "-", *FLAGS, "--format", output_format], stdin=SCENARIO).stdout
+
+
+def script(client: Client, *flags: str) -> subprocess.CompletedProcess[bytes]:
+    address = client.scheduler_info()["address"]
+    command = [sys.executable, "-m", "rollcast.dask_sweep", "-", "--scheduler", address, *flags]
+    return subprocess.run(command, input=SCENARIO, capture_output=True, check=False)
+
+
+def test_the_script_prints_what_the_command_line_does(client: Client) -> None:
+    done = script(client, *FLAGS, "--shards", "3", "--format", "csv")
+
+    assert done.returncode == 0, done.stderr
+    assert done.stdout == on_one_machine("csv")
+
+
+def test_a_bad_axis_gives_the_command_lines_message_and_status(client: Client) -> None:
+    done = script(client, "--vary", "pulsar.brokerz=3,4", "--shards", "2")
+
+    assert done.returncode == 2
+    assert b"brokers" in done.stderr
+    assert b"Traceback" not in done.stderr
+
+
+def test_the_result_is_the_same_when_a_busy_worker_dies(client: Client) -> None:
+    process_ids = client.run(os.getpid)
+    with ThreadPoolExecutor(1) as background:
+        result = background.submit(sweep, client.get_executor(), SCENARIO, FLAGS, 8)
+        while not (busy := [worker for worker, tasks in client.processing().items() if tasks]):
+            assert not result.done(), "the sweep ended before any worker was seen busy"
+            time.sleep(0.005)
+        os.kill(process_ids[busy[0]], signal.SIGKILL)
+        assert not result.done()
+
+        assert result.result(timeout=300) == on_one_machine("json")
+    assert busy[0] not in client.scheduler_info()["workers"]

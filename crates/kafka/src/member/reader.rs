@@ -110,7 +110,8 @@ impl Reader {
 
     /// The records a second that arrive on the partitions that it reads.
     pub(super) fn rate(&self, log: &Log) -> f64 {
-        self.known().map(|cursor| log.rate(cursor.partition)).sum()
+        // A sum of nothing would be minus zero, whose inverse is no time at all.
+        self.known().fold(0.0, |sum, cursor| sum + log.rate(cursor.partition))
     }
 
     pub(super) fn add(&mut self, now: Time, partitions: &[u32], log: &mut Log, profile: &Profile) {

@@ -1,0 +1,15 @@
+//! Regenerates the validation pages in `reports/`.
+
+use std::fs;
+
+use anyhow::Result;
+use rollcast_validation::{kafka, repository};
+
+fn main() -> Result<()> {
+    fs::create_dir_all(repository("reports"))?;
+    for (name, content) in kafka::report()? {
+        fs::write(repository("reports").join(name), content)?;
+        println!("wrote reports/{name}");
+    }
+    Ok(())
+}

@@ -1,0 +1,142 @@
+//! A file of `truth/kafka-rollouts/`, and the scenario that replays each of its runs.
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use crate::truth;
+
+const CLASSIC_ONLY: [&str; 3] =
+    ["partition.assignment.strategy", "session.timeout.ms", "heartbeat.interval.ms"];
+
+#[derive(Deserialize)]
+pub(super) struct Recording {
+    pub(super) description: String,
+    topics: BTreeMap<String, u32>,
+    broker: Map<String, Value>,
+    consumer: Map<String, Value>,
+    poll: Work,
+    traffic: Traffic,
+    pub(super) runs: Vec<RecordedRun>,
+}
+
+#[derive(Default, Deserialize)]
+struct Work {
+    processing_ms_per_poll: Option<u64>,
+    processing_ms_per_record: Option<u64>,
+}
+
+#[derive(Deserialize)]
+struct Traffic {
+    msgs_per_second: f64,
+}
+
+#[derive(Deserialize)]
+pub(super) struct RecordedRun {
+    members: Vec<Process>,
+    pub(super) measured: BTreeMap<String, f64>,
+}
+
+#[derive(Deserialize)]
+struct Process {
+    name: String,
+    instance_id: Option<String>,
+    #[serde(default)]
+    config: Map<String, Value>,
+    #[serde(default)]
+    poll: Work,
+    start_ms: Option<u64>,
+    stop_ms: Option<u64>,
+    stop: Option<String>,
+    hang: Option<Hang>,
+}
+
+#[derive(Deserialize)]
+struct Hang {
+    at_ms: u64,
+    duration_ms: u64,
+}
+
+fn ms(millis: u64) -> Value {
+    format!("{millis}ms").into()
+}
+
+impl Recording {
+    /// Every recording, by the name of its case.
+    pub(super) fn all() -> Result<BTreeMap<String, Self>> {
+        let mut all = BTreeMap::new();
+        for entry in fs::read_dir(truth("kafka-rollouts"))? {
+            let entry = entry?;
+            if let Some(case) = entry.file_name().to_string_lossy().strip_suffix(".json") {
+                let recording = serde_json::from_slice(&fs::read(entry.path())?);
+                all.insert(case.into(), recording.with_context(|| format!("reading {case}"))?);
+            }
+        }
+        Ok(all)
+    }
+
+    pub(super) fn scenario(&self, run: &RecordedRun) -> Value {
+        let per_partition =
+            self.traffic.msgs_per_second / f64::from(self.topics.values().sum::<u32>());
+        let topic = |(name, &count): (&String, &u32)| json!({"name": name, "partitions": count, "msg_rate": per_partition * f64::from(count)});
+        let founders = run.members.iter().filter(|process| process.start_ms.is_none());
+        let pods: Map<_, _> =
+            founders.map(|process| (process.name.clone(), process.overrides())).collect();
+        json!({
+            // The recordings count each window on its own.
+            "outage_gap": "0s",
+            "kafka": {
+                "replicas": pods.len(),
+                "topics": self.topics.iter().map(topic).collect::<Vec<_>>(),
+                "broker": self.broker,
+                "consumer": self.consumer,
+                "timing": {
+                    "startup": "0s",
+                    "shutdown": "0s",
+                    "batch": self.poll.processing_ms_per_poll.map(ms),
+                    "record": self.poll.processing_ms_per_record.map(ms),
+                },
+            },
+            "pods": pods,
+            "rollout": {"strategy": "scripted", "steps": run.members.iter().flat_map(Process::steps).collect::<Vec<_>>()},
+        })
+    }
+}
+
+impl Process {
+    fn overrides(&self) -> Value {
+        let mut consumer = self.config.clone();
+        consumer.extend(self.instance_id.clone().map(|id| ("group.instance.id".into(), id.into())));
+        if consumer.get("group.protocol").is_some_and(|protocol| protocol == "consumer") {
+            consumer.extend(CLASSIC_ONLY.map(|name| (name.into(), Value::Null)));
+        }
+        let work = [
+            ("batch", self.poll.processing_ms_per_poll),
+            ("record", self.poll.processing_ms_per_record),
+        ];
+        let work = work
+            .into_iter()
+            .filter_map(|(name, millis)| Some((format!("kafka.timing.{name}"), ms(millis?))));
+        consumer
+            .into_iter()
+            .map(|(name, value)| (format!("kafka.consumer.{name}"), value))
+            .chain(work)
+            .collect()
+    }
+
+    fn steps(&self) -> impl Iterator<Item = Value> {
+        let verb = if self.stop.as_deref() == Some("kill") { "kill" } else { "stop" };
+        let start = self
+            .start_ms
+            .map(|at| json!({"at": ms(at), "start": self.name, "with": self.overrides()}));
+        let stall = self.hang.as_ref().map(
+            |hang| json!({"at": ms(hang.at_ms), "stall": self.name, "for": ms(hang.duration_ms)}),
+        );
+        [start, stall, self.stop_ms.map(|at| json!({"at": ms(at), verb: self.name}))]
+            .into_iter()
+            .flatten()
+    }
+}

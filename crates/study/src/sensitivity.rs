@@ -1,6 +1,7 @@
 //! Whether a ranking rests on the timings that are only assumed.
 
 use indexmap::IndexMap;
+use rollcast_engine::Span;
 use rollcast_rollout::Assumed;
 use rollcast_scenario::{Diagnostic, Override, Resolved};
 
@@ -10,6 +11,9 @@ use crate::verdict::{clearly_better, ranking};
 
 /// A guess is taken to be right within a factor of about three.
 const FACTORS: [f64; 2] = [0.3, 3.0];
+
+/// Stands in for a guess of zero, which no factor would change.
+const NEGLIGIBLE: Span = Span::from_millis(30);
 
 impl Study<'_> {
     /// A comparison, repeated with each assumed timing lower and then higher.
@@ -25,7 +29,7 @@ impl Study<'_> {
         for (path, timing) in assumed {
             let trial = |factor: &f64| {
                 let variants = self.with_timing_scaled(&resolved, path, *factor)?;
-                Ok(trial(timing.scaled(*factor).to_string(), &forecast.variants, &variants))
+                Ok(trial(varied(timing, *factor), &forecast.variants, &variants))
             };
             let trials: Vec<Trial> =
                 FACTORS.iter().map(trial).collect::<Result<_, Diagnostic>>()?;
@@ -52,12 +56,22 @@ impl Study<'_> {
         let mut variants = Vec::new();
         for (entrant, resolved) in self.entrants.iter().zip(resolved) {
             let assumed = resolved.notes().assumed.iter().find(|assumed| assumed.path == path);
-            let value = assumed.map(|assumed| assumed.value.scaled(factor).to_string());
+            let value = assumed.map(|assumed| varied(&assumed.value, factor));
             let change = value.map(|value| Override::from_yaml("--sensitivity", path, &value));
             let changed = entrant.resolve(change.transpose()?.as_slice())?;
             variants.push(self.simulate(entrant, &changed).summarise(&entrant.name));
         }
         Ok(variants)
+    }
+}
+
+/// The guess times `factor`, as a scenario spells it.
+fn varied(guess: &Assumed, factor: f64) -> String {
+    match guess {
+        Assumed::Timing(timing) if timing.high() == Span::ZERO => {
+            NEGLIGIBLE.scaled(factor).to_string()
+        }
+        _ => guess.scaled(factor).to_string(),
     }
 }
 

@@ -156,9 +156,9 @@ impl<'a> Study<'a> {
         Some((entrant.source, entrant.variant))
     }
 
-    /// Whether any scenario has checks.
-    pub fn has_checks(&self) -> bool {
-        self.entrants.iter().any(|entrant| !entrant.checks.is_empty())
+    /// Which of the joined studies is the first to have no checks.
+    pub fn first_without_checks(&self) -> Option<usize> {
+        self.entrants.iter().find(|entrant| entrant.checks.is_empty()).map(|entrant| entrant.source)
     }
 
     /// Every variant's scores, its differences from the first, and its checks.
@@ -223,12 +223,18 @@ impl<'a> Study<'a> {
         for ((entrant, resolved), tally) in self.entrants.iter().zip(resolved).zip(tallies) {
             let sampling = (entrant.seed, entrant.runs);
             let paired = sampling == (first.seed, first.runs);
-            variants.push(Variant {
+            let mut variant = Variant {
                 sampling: (!paired).then_some(sampling),
                 scenario_hash: resolved.hash.clone(),
                 differences: if paired { tally.minus(&tallies[0]) } else { Named::new() },
                 ..tally.summarise(&entrant.name)
-            });
+            };
+            if tests_nothing(resolved, &variant) {
+                variant
+                    .warnings
+                    .push("there is no rollout and no fault, so this tests nothing".into());
+            }
+            variants.push(variant);
             checks.extend(entrant.judge(tally)?);
         }
         Ok((variants, checks))
@@ -256,6 +262,15 @@ impl<'a> Study<'a> {
             ..Forecast::default()
         }
     }
+}
+
+/// A cluster that is left alone can still be worth a look, if it moves or falls behind by itself.
+fn tests_nothing(resolved: &Resolved, variant: &Variant) -> bool {
+    let never = |metric: Metric| variant.mean(metric.name()) == Some(0.0);
+    resolved.value("faults").is_none_or(|faults| faults.items().is_empty())
+        && resolved.value("rollout.steps").is_none_or(|steps| steps.items().is_empty())
+        && [Metric::RolloutSeconds, Metric::Outages].into_iter().all(never)
+        && variant.findings.is_empty()
 }
 
 fn assumptions(resolved: &[Resolved]) -> Vec<Assumption> {

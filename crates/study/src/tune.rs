@@ -36,7 +36,7 @@ impl Study<'_> {
         mut axes: Vec<Axis>,
         objective: Option<&Objective>,
     ) -> Result<Forecast, Diagnostic> {
-        if !self.has_checks() && objective.is_none() {
+        if self.first_without_checks().is_some() && objective.is_none() {
             return Err(Diagnostic::new("there is nothing to tune for").with_hint(
                 "add `checks: [max_outage_seconds.p95 < 10]` to the scenario, or give --minimize",
             ));

@@ -158,8 +158,19 @@ pub(super) fn outcomes(checks: &[&CheckOutcome]) -> Table {
         .words("result", checks.iter().map(result))
         .words("variant", checks.iter().map(|check| &check.variant))
         .words("check", checks.iter().map(|check| &check.check))
-        .figures("found", checks.iter().map(|check| amount(&check.metric, check.value)))
+        .figures("found", checks.iter().map(|check| found(check)))
         .figures("against", checks.iter().map(|check| amount(&check.metric, check.limit)))
+}
+
+/// Shows on which side of its limit a value lies, where rounding would hide that.
+fn found(check: &CheckOutcome) -> String {
+    let text = amount(&check.metric, check.value);
+    match check.value - check.limit {
+        _ if check.passed || text != amount(&check.metric, check.limit) => text,
+        0.0 => text,
+        ..0.0 => format!("under {text}"),
+        _ => format!("over {text}"),
+    }
 }
 
 pub(super) fn sensitivity(document: &mut Document, forecast: &Forecast) {

@@ -76,19 +76,20 @@ impl<'a> Story<'a> {
         let variant = &self.replay.forecast.variants[0];
         let score = |metric| amount(metric, variant.mean(metric).unwrap_or_default());
         let (tone, ending) = match variant.mean("completed") {
-            Some(0.0) => (Tone::Bad, "never finished".to_owned()),
-            _ => (Tone::Plain, format!("took {}", score("rollout_seconds"))),
+            Some(0.0) => (Tone::Bad, "The rollout never finished. ".to_owned()),
+            _ if variant.mean("rollout_seconds") == Some(0.0) => (Tone::Plain, String::new()),
+            _ => (Tone::Plain, format!("The rollout took {}. ", score("rollout_seconds"))),
         };
         let harm = match &self.longest_outage {
             Some(outage) => format!(
-                "It cost {} of downtime and {} moves; the longest outage lasted {}.",
+                "This run had {} of downtime and {} moves; the longest outage lasted {}.",
                 score(HEADLINE),
                 score("moves"),
                 duration(outage.seconds)
             ),
             None => "Nothing was ever unavailable.".to_owned(),
         };
-        tone.of(format!("The rollout {ending}. {harm}"))
+        tone.of(format!("{ending}{harm}"))
     }
 
     /// The run's scores in the result format, with the story under the key `story`.

@@ -136,9 +136,11 @@ fn context(timeline: &Timeline, window: &Window, owners: [Option<OwnerId>; 2]) -
     let lead = earlier.into_iter().rfind(|event| event.at_seconds < from && !event.is_detail);
     let lead = lead.filter(|_| window.trigger() != Trigger::Crash);
 
-    let mut events = pod_changes(timeline, |pod| owners.contains(&Some(pod)));
+    let mut events = notes(timeline, |subject| subject == Subject::Rollout);
+    events.extend(pod_changes(timeline, |pod| owners.contains(&Some(pod))));
     events.extend(notes(timeline, |subject| match subject {
-        Subject::Rollout | Subject::Cluster => true,
+        Subject::Rollout => false,
+        Subject::Cluster => true,
         Subject::Pod(pod) => owners.contains(&Some(pod)),
         Subject::Unit(unit) => unit == window.unit(),
     }));

@@ -12,7 +12,10 @@ fn the_exit_status_follows_the_checks_and_only_under_check() {
 
 #[test]
 fn with_neither_checks_nor_a_baseline_it_refuses() {
-    Folder::with(KAFKA, "").refuses("check s.yaml", "nothing to check");
+    let folder = Folder::with(KAFKA, "");
+    folder.write("checked.yaml", &format!("{KAFKA}checks: [moves.max < 9]"));
+    folder.refuses("check s.yaml", "nothing to check");
+    folder.refuses("check checked.yaml s.yaml", "nothing to check in s.yaml");
 }
 
 #[test]

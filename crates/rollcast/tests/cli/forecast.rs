@@ -101,7 +101,10 @@ fn a_healthy_scenario_has_no_findings_or_warnings() {
 }
 
 #[test]
-fn a_fault_that_never_fires_gets_a_warning() {
+fn a_scenario_that_tests_nothing_gets_a_warning() {
+    let idle = Folder::with(KAFKA, "rollout: {strategy: none}");
+    says(&idle.exits(0, "run s.yaml").err, "tests nothing");
+
     let never = "rollout: {strategy: none}\n\
                  faults: [{at: {pod: consumer-1, stage: draining}, kill: consumer-0}]";
     says(&Folder::with(KAFKA, never).exits(0, "run s.yaml").err, "(20 of 20 runs)");

@@ -102,8 +102,9 @@ fn check(args: &args::Check) -> Result<Verdict, Diagnostic> {
     let study = inputs.all_variants()?.only(&args.only.variants)?;
     let baseline = |path: &PathBuf| Baseline::new(saved_result(path)?, args.tolerance);
     let baseline = args.baseline.as_ref().map(baseline).transpose()?;
-    if baseline.is_none() && !study.has_checks() {
-        return Err(Diagnostic::new("there is nothing to check").with_hint(
+    if let (None, Some(source)) = (&baseline, study.first_without_checks()) {
+        let file = args.files[source].display();
+        return Err(Diagnostic::new(format!("there is nothing to check in {file}")).with_hint(
             "add `checks: [max_outage_seconds.p95 < 10]` to the scenario, or give --baseline",
         ));
     }

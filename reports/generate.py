@@ -218,18 +218,18 @@ def kafka_protocols() -> Page:
 
 def session_timeouts() -> Page:
     page = Page("session-timeouts", "Which session timeout suits static Kafka members?")
-    axis = f"--vary={SESSION}=10000..120000:10000"
-    result = page.run("sweep", "scenarios/session-timeout.yaml", axis)
+    axis = f"--vary={SESSION}=15000..180000:15000"
+    result = page.run("sweep", "scenarios/kafka-session-timeout.yaml", axis)
     deploys, losses = result.named("base"), result.named("lost-node")
     quiet = next(index for index, entry in enumerate(deploys) if mean(entry, "rebalances") == 0)
     page.add(
         f"**{deploys[quiet]['settings'][SESSION] // 1000} s is the shortest timeout tried at which "
-        "no deploy rebalances**, for a start-up with a median of 30 s and a p99 of 50 s.",
+        "no deploy rebalances**, for a start-up with a median of 40 s and a p99 of 70 s.",
         f"A deploy (the base) then makes no moves and has {seconds(deploys[quiet], DOWNTIME)} of "
         f"downtime, against {mean(deploys[0], 'moves'):.0f} moves and "
-        f"{seconds(deploys[0], DOWNTIME)} with a timeout of 10 s. The price comes when a node is "
+        f"{seconds(deploys[0], DOWNTIME)} with a timeout of 15 s. The price comes when a node is "
         f"lost: its partitions are down for {seconds(losses[quiet], OUTAGE)}, against "
-        f"{seconds(losses[0], OUTAGE)}. A timeout of 120 s saves deploys nothing more, and makes "
+        f"{seconds(losses[0], OUTAGE)}. A timeout of 180 s saves deploys nothing more, and makes "
         f"that {seconds(losses[-1], OUTAGE)}.",
     )
     page.plot(result, "sweep", "Deploys and a lost node against the session timeout")

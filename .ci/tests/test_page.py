@@ -31,9 +31,12 @@ TIMEOUTS = "--vary=kafka.consumer.session.timeout.ms=10000..90000:10000"
 PAGES: dict[str, tuple[object, list[str]]] = {
     "compare": ("pulsar-strategies", ["compare"]),
     "run": ("pulsar-strategies", ["run"]),
-    "explain": ("session-timeout", ["explain"]),
-    "lines": ("session-timeout", ["sweep", TIMEOUTS]),
-    "heat-map": ("session-timeout", ["sweep", TIMEOUTS, "--vary=kafka.timing.startup=10s,30s,1m"]),
+    "explain": ("kafka-session-timeout", ["explain"]),
+    "lines": ("kafka-session-timeout", ["sweep", TIMEOUTS]),
+    "heat-map": (
+        "kafka-session-timeout",
+        ["sweep", TIMEOUTS, "--vary=kafka.timing.startup=10s,30s,1m"],
+    ),
     "odd-names": (ODD_NAMES, ["compare"]),
     "large": (LARGE, ["compare"]),
 }

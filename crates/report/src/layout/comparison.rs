@@ -1,5 +1,7 @@
 //! Variants side by side.
 
+use std::cmp::Ordering;
+
 use rollcast_study::{Forecast, HEADLINE, Variant, ranking, winners};
 
 use super::{DOWNTIME_NOTE, mean, sections, with_headline_columns};
@@ -56,6 +58,12 @@ fn change(variant: &Variant, base: &Variant, runs: u32) -> Toned {
     else {
         return Toned::default();
     };
+    // A stuck rollout stops hurting, so its downtime says little.
+    match variant.mean("completed").partial_cmp(&base.mean("completed")) {
+        Some(Ordering::Greater) => return Tone::Good.of("completes more"),
+        Some(Ordering::Less) => return Tone::Bad.of("completes less"),
+        _ => {}
+    }
     let (relative, margin) =
         (difference.mean / from, (difference.ci95[1] - difference.mean) / from);
     let size = match relative {
@@ -69,8 +77,8 @@ fn change(variant: &Variant, base: &Variant, runs: u32) -> Toned {
             Tone::Quiet.of(format!("{} in one run", size.split(' ').next().unwrap_or("")))
         }
         _ if !difference.exceeds_noise() => Tone::Quiet.of(format!("{size} noise")),
-        true if variant.mean("completed") < base.mean("completed") => {
-            Tone::Bad.of(format!("{size} but stuck"))
+        true if variant.mean("settled") < base.mean("settled") => {
+            format!("{size} unsettled").into()
         }
         true => Tone::Good.of(format!("{size} better")),
         false => Tone::Bad.of(format!("{size} worse")),
@@ -96,12 +104,20 @@ fn verdict(variants: &[Variant], best: &[&Variant]) -> Toned {
     let is_best = |variant: &Variant| best.iter().any(|winner| winner.name == variant.name);
     let runner_up = ranking(variants).into_iter().find(|variant| !is_best(variant));
     let rival = runner_up.filter(|_| is_best(base)).unwrap_or(base);
-    Tone::Good.of(format!("{lead}{}.{}", margin(winner, rival), price(winner, rival)))
+    let price = match (prices(winner, rival).join("; "), best.len()) {
+        (prices, _) if prices.is_empty() || rival.mean("completed") < winner.mean("completed") => {
+            String::new()
+        }
+        (prices, 1) => format!(" Its price, on average: {prices}."),
+        (prices, _) => format!(" The price of {}, on average: {prices}.", winner.name),
+    };
+    Tone::Good.of(format!("{lead}{}.{price}", margin(winner, rival)))
 }
 
 fn margin(winner: &Variant, rival: &Variant) -> String {
     let name = &rival.name;
     match (winner.mean(HEADLINE), rival.mean(HEADLINE)) {
+        _ if rival.mean("completed") == Some(0.0) => format!("; {name} never completes"),
         _ if rival.mean("completed") < winner.mean("completed") => {
             format!("; {name} completes in only {} of runs", mean(rival, "completed"))
         }
@@ -112,17 +128,14 @@ fn margin(winner: &Variant, rival: &Variant) -> String {
     }
 }
 
-fn price(winner: &Variant, rival: &Variant) -> String {
+fn prices(winner: &Variant, rival: &Variant) -> Vec<String> {
     let paid = |metric: &&str| {
         let worse = winner.difference_from(rival, metric).filter(|d| d.exceeds_noise());
         worse.zip(rival.mean(metric)).is_some_and(|(difference, from)| difference.mean > 0.1 * from)
     };
-    let prices: Vec<String> = (PRICES.into_iter().filter(paid))
+    PRICES
+        .into_iter()
+        .filter(paid)
         .map(|m| format!("{} {} against {}", title(m), mean(winner, m), mean(rival, m)))
-        .collect();
-    if prices.is_empty() {
-        String::new()
-    } else {
-        format!(" Its price, on average: {}.", prices.join("; "))
-    }
+        .collect()
 }

@@ -196,6 +196,12 @@ impl<'a> Builder<'a> {
             .any(|(at, _)| line[..at].matches(['"', '\'']).count().is_multiple_of(2));
         let hint = match error.kind() {
             ErrorKind::RecursionLimitExceeded => return too_deep(&origin),
+            _ if self.source.text().trim_start().starts_with("```") => {
+                "remove the Markdown fence around it"
+            }
+            _ if self.source.text().contains(":\u{a0}") => {
+                "a colon is followed by a non-breaking space; type a plain one"
+            }
             _ if has_bare_placeholder => {
                 "inside braces or brackets a placeholder needs quotes, as in \"${POD_NAME}\""
             }

@@ -134,6 +134,12 @@ impl Origin {
         (self.line > 0 && self.source.kind != Kind::Label).then_some(self.line as usize)
     }
 
+    /// Whether `other` is on the same line of the same source.
+    pub fn is_beside(&self, other: &Self) -> bool {
+        self.line == other.line
+            && (Arc::ptr_eq(&self.source, &other.source) || self.source.name == other.source.name)
+    }
+
     /// The whole of its line. This scans the source: it is for messages, not for loops.
     pub fn line_text(&self) -> Option<&str> {
         self.source.text.lines().nth(self.line()? - 1)

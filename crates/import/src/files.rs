@@ -121,7 +121,7 @@ impl Files {
             (Some(_), None) => Ok(System::Pulsar),
             (None, Some(_)) => Ok(System::Kafka),
             _ if pulsar::has_brokers(objects, options) => Ok(System::Pulsar),
-            _ if objects.first().is_some() => Ok(System::Kafka),
+            _ if kafka::has_consumers(objects) => Ok(System::Kafka),
             _ if options.chart.is_some() => Ok(System::Pulsar),
             _ => Err(match self.0.first() {
                 Some(part) => unrecognised(&part.origin),

@@ -1,7 +1,8 @@
-use std::collections::BTreeSet;
 use std::fmt::Display;
 
 use rollcast_document::{Node, Origin};
+
+const MOST_WARNINGS: usize = 50;
 
 /// The system that is rolled out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,7 +40,6 @@ pub struct Import {
     pub warnings: Vec<String>,
     /// What else was found.
     pub notes: Vec<String>,
-    warned: BTreeSet<String>,
 }
 
 /// A value for a scenario.
@@ -78,7 +78,6 @@ impl Import {
             missing: Vec::new(),
             warnings: Vec::new(),
             notes: Vec::new(),
-            warned: BTreeSet::new(),
         }
     }
 
@@ -145,8 +144,11 @@ impl Import {
     }
 
     pub(crate) fn warn(&mut self, origin: &Origin, warning: impl Display) {
-        let warning = format!("{origin}: {warning}");
-        if self.warned.insert(warning.clone()) {
+        let warning = match self.warnings.len() {
+            ..MOST_WARNINGS => format!("{origin}: {warning}"),
+            _ => "further warnings are left out".into(),
+        };
+        if !self.warnings.contains(&warning) {
             self.warnings.push(warning);
         }
     }

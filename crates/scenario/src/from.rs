@@ -116,7 +116,8 @@ fn warnings_of(import: &Import, from: &Node) -> Vec<String> {
 /// What makes the new revision out of the running one. Traffic and measurements belong to neither.
 fn changes(running: &Import, new: &Import, listed: &Node) -> Result<Vec<Override>, Diagnostic> {
     let is_of_revision = |setting: &&Setting| {
-        let fixed = ["pulsar.namespaces", "pulsar.capacity", "kafka.topics", "rollout."];
+        let fixed =
+            ["pulsar.namespaces", "pulsar.capacity", "pulsar.proxy", "kafka.topics", "rollout."];
         !fixed.iter().any(|path| setting.path.starts_with(path))
             && !setting.path.contains(".timing.")
     };

@@ -162,7 +162,7 @@ impl Scenario {
                     error = error.with_context(format!("in the variant `{variant}`"));
                 }
                 let elsewhere = |change: &&Override| {
-                    error.origin().is_none_or(|at| at.to_string() != change.origin().to_string())
+                    error.origin().is_none_or(|at| !at.is_beside(change.origin()))
                 };
                 let points: Vec<String> = extra
                     .iter()

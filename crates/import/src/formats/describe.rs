@@ -65,7 +65,13 @@ pub(crate) fn parse(source: &Arc<Source>) -> Result<Vec<Table<'_>>, Diagnostic> 
             table.rows.extend(cells.row(number, line));
         }
     }
-    Ok(tables)
+    match tables.first() {
+        Some(first) if tables.iter().all(|table| table.rows.is_empty()) => {
+            let error = Diagnostic::new("no row follows this header").at(&first.origin);
+            Err(error.with_hint("save the command's whole output, with `>`"))
+        }
+        _ => Ok(tables),
+    }
 }
 
 struct Cells<'a, 'c> {

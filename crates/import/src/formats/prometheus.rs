@@ -17,7 +17,9 @@ impl<'a> Sample<'a> {
 }
 
 pub(crate) fn is_pulsar_metrics(text: &str) -> bool {
-    text.lines().any(|line| line.trim_start().starts_with("pulsar_") && parse(line).is_some())
+    // With a colon after it, the name is a key of YAML.
+    let is_sample = |line| parse(line).is_some_and(|sample| !sample.name.ends_with(':'));
+    text.lines().any(|line| line.trim_start().starts_with("pulsar_") && is_sample(line))
 }
 
 /// The metric that `line` is about, which is far cheaper than parsing it.

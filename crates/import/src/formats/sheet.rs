@@ -98,7 +98,11 @@ impl Sheet {
                 let columns: Vec<_> = header.iter().flatten().map(Column::named).collect();
                 let has = |column| columns.contains(&Some(column));
                 let names_units = has(Column::Bundle) || has(Column::Partition);
-                if names_units && columns.iter().flatten().count() > 1 && !line.contains(": ") {
+                let is_prose = start.contains(": ")
+                    || start.contains('=')
+                    || start.trim_start().starts_with('#');
+                let is_header = has(Column::Rate) && !start.contains('=') || !is_prose;
+                if names_units && columns.iter().flatten().count() > 1 && is_header {
                     let source = Arc::clone(source);
                     return Some(Self { source, delimiter, header_line, header_start, columns });
                 }
@@ -122,12 +126,19 @@ impl Sheet {
         mut visit: impl FnMut(&Row<'_>) -> Result<(), Diagnostic>,
     ) -> Result<(), Diagnostic> {
         self.check_header()?;
-        let mut proven = None;
+        let (mut proven, mut has_rows) = (None, false);
         self.scan(None, |row| {
+            has_rows = true;
             let mut cells = Column::NUMERIC.iter().filter_map(|column| row.text(*column));
             proven = proven.or_else(|| cells.find_map(proven_mark));
             Ok(())
         })?;
+        if !has_rows {
+            let error = Diagnostic::new("no row of figures follows this header");
+            return Err(error
+                .at(&Origin::new(&self.source, self.header_line, 0))
+                .with_hint("export the table again"));
+        }
         // A spreadsheet separates with commas only where its decimal mark is a point.
         self.scan(proven.or((self.delimiter == b',').then_some('.')), |row| {
             if row.record.iter().skip(self.columns.len()).any(|cell| !cell.is_empty()) {
@@ -186,15 +197,19 @@ fn reader(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {
 }
 
 impl Row<'_> {
+    /// Headers, units and blank rows hold no figure; a remark is alone in its row.
     fn is_data(&self) -> bool {
+        let has_digit = |cell: &str| cell.contains(|c: char| c.is_ascii_digit());
         let unit = self.text(Column::Bundle).or_else(|| self.text(Column::Partition));
         let mut filled = self.record.iter().filter(|cell| !cell.is_empty());
         let first = filled.next().unwrap_or_default().to_lowercase();
-        let has_unit = unit.is_some_and(|unit| unit.contains(|c: char| c.is_ascii_digit()));
-        let is_total = !has_unit && ["total", "sum"].iter().any(|word| first.contains(word));
+        let is_total = match unit.is_some_and(has_digit) {
+            true => ["total", "totals", "subtotal", "grand total", "sum"].contains(&first.as_str()),
+            false => first.contains("total") || first.contains("sum"),
+        };
         let is_remark = first.starts_with('#') || filled.next().is_none() && !first.contains("0x");
-        let is_header = !has_unit && unit.and_then(Column::named).is_some();
-        !(is_total || is_remark || is_header)
+        let has_figure = unit.into_iter().chain(self.text(Column::Rate)).any(has_digit);
+        has_figure && !is_total && !is_remark
     }
 
     pub(crate) fn error(&self, message: impl Into<String>) -> Diagnostic {

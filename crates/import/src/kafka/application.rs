@@ -135,9 +135,12 @@ impl Application {
         if active.is_empty() {
             active = self.list("spring.profiles.active");
         }
+        if active.is_empty() {
+            active = self.list("spring.profiles.default");
+        }
         let is_open = active.is_empty();
         if is_open {
-            active.push(self.text("spring.profiles.default").unwrap_or("default".into()));
+            active.push("default".into());
         }
         active.extend(self.list("spring.profiles.include"));
         let grouped: Vec<_> = active
@@ -157,7 +160,10 @@ impl Application {
             );
             import.lacks(what, "--profile NAME");
         } else if !is_open {
-            import.notes.push(format!("The active Spring profiles are {}.", some_of(active)));
+            let left_out = some_of(inactive);
+            let left_out =
+                if left_out.is_empty() { left_out } else { format!("; not read: {left_out}") };
+            import.notes.push(format!("Active Spring profiles: {}{left_out}.", some_of(active)));
         }
     }
 
@@ -248,7 +254,7 @@ fn profile_in_name(path: &str) -> Option<&str> {
 }
 
 /// The settings files in the ConfigMaps that the workload mounts; in any, if there is no workload.
-fn mounted_files(
+pub(super) fn mounted_files(
     objects: &Objects,
     workload: Option<&Workload<'_>>,
 ) -> Result<Vec<Part>, Diagnostic> {

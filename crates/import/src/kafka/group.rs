@@ -11,10 +11,10 @@ use crate::formats::describe::{self, Member, Table};
 use crate::import::some_of;
 use crate::{Import, Options};
 
-/// Writes what the tables say of the `wanted` group, and returns its name if they give it.
+/// Writes what the tables say of the chosen or else the `configured` group, and returns its name.
 pub(super) fn write(
     parts: &[Part],
-    wanted: Option<&str>,
+    configured: Option<&str>,
     options: &Options,
     topics: &mut Topics,
     import: &mut Import,
@@ -23,12 +23,13 @@ pub(super) fn write(
     for part in parts.iter().filter(|part| matches!(part.content, Content::Describe)) {
         tables.extend(describe::parse(part.origin.source())?);
     }
+    let wanted = options.group.as_deref().or(configured);
     let group = choose_group(&tables, wanted, options, import)?;
     for table in &mut tables {
         table.rows.retain(|row| row.group.is_none() || row.group == group);
     }
     tables.retain(|table| !table.rows.is_empty());
-    write_members(&tables, import);
+    write_members(&tables, configured.is_some(), import);
     for table in &tables {
         for (topic, number) in table.rows.iter().flat_map(|row| &row.assignment) {
             topics.partition(topic, *number, &table.origin)?;
@@ -45,7 +46,7 @@ pub(super) fn write(
         }
         _ => {}
     }
-    Ok(group.map(Into::into))
+    Ok(group.or(wanted).map(Into::into))
 }
 
 fn choose_group<'a>(
@@ -79,7 +80,7 @@ fn id_prefix<'a>(member: &Member<'a>) -> Option<&'a str> {
     member.id.get(..member.id.len().checked_sub(37)?).filter(|prefix| !prefix.is_empty())
 }
 
-fn write_members(tables: &[Table<'_>], import: &mut Import) {
+fn write_members(tables: &[Table<'_>], is_configured: bool, import: &mut Import) {
     // Only `--members` shows the members that own nothing.
     let listed = tables.iter().rfind(|table| table.rows[0].partition.is_none());
     let Some(table) = listed.or(tables.last()) else { return };
@@ -128,9 +129,16 @@ fn write_members(tables: &[Table<'_>], import: &mut Import) {
     let is_static =
         |member: &Member<'_>| id_prefix(member).is_some_and(|prefix| prefix != member.client_id);
     if members.values().all(is_static) && !import.has(INSTANCE_ID) {
-        import
-            .put(INSTANCE_ID, POD_NAME, &table.origin)
-            .because("the members' ids are static ones");
+        if is_configured {
+            import.warn(
+                &table.origin,
+                "these members are static, but the settings give no `group.instance.id`",
+            );
+        } else {
+            import
+                .put(INSTANCE_ID, POD_NAME, &table.origin)
+                .because("the members' ids are static ones");
+        }
     }
 }
 

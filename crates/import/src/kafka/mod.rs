@@ -9,8 +9,8 @@ mod topics;
 
 use rollcast_document::{Diagnostic, Origin};
 
-use self::application::Application;
 pub(crate) use self::application::is_spring_key;
+use self::application::{Application, mounted_files};
 pub(crate) use self::consumer::is_consumer_key;
 use self::topics::Topics;
 use crate::files::{Content, Part};
@@ -46,9 +46,9 @@ pub(crate) fn read(
         Application::gather(parts, objects, workload.as_ref(), environment, options, import)?;
     let mut topics = Topics::default();
     let configured_group = consumer::write(&application, options, catalogue, &mut topics, import);
-    let wanted = options.group.clone().or(configured_group);
-    let described = group::write(parts, wanted.as_deref(), options, &mut topics, import)?;
-    if let Some(group) = described.or(wanted) {
+    if let Some(group) =
+        group::write(parts, configured_group.as_deref(), options, &mut topics, import)?
+    {
         import.notes.push(format!("The consumer group is `{group}`."));
         import.name = Some(group);
     }
@@ -57,8 +57,31 @@ pub(crate) fn read(
     if import.make_up(REPLICAS, 3) {
         import.lacks("the number of pods", "kubectl get deploy,sts -o yaml");
     }
+    import.notes.push(summary(import));
     write_timings(parts, import);
     Ok(())
+}
+
+pub(crate) fn has_consumers(objects: &Objects) -> bool {
+    !Workload::all(objects).is_empty()
+        || mounted_files(objects, None).is_ok_and(|files| !files.is_empty())
+}
+
+/// What the settings come to, since the defaults that decide it are in no file.
+fn summary(import: &Import) -> String {
+    let members =
+        import.number(REPLICAS).unwrap_or(1.0) * import.number(CONCURRENCY).unwrap_or(1.0);
+    let membership = if import.has(INSTANCE_ID) { "static" } else { "dynamic" };
+    let protocol = match import.text("kafka.consumer.group.protocol") {
+        Some(name) if name.eq_ignore_ascii_case("consumer") => {
+            "; the broker sets their session timeout and heartbeat"
+        }
+        _ if !import.has("kafka.consumer.partition.assignment.strategy") => {
+            ", with the default assignors, which are eager"
+        }
+        _ => "",
+    };
+    format!("Members: {members}, {membership}{protocol}.")
 }
 
 /// How surely it is a consumer, rather than a producer, a sidecar or Kafka itself.

@@ -158,6 +158,10 @@ impl Topic {
         match &self.rates_origin {
             None => fields.push(("msg_rate", made_up("msg_rate", count * RATE_EACH))),
             Some(origin) => {
+                if self.rates.len() < count as usize {
+                    let rated = self.rates.len();
+                    import.warn(origin, format!("only {rated} of the {count} partitions of {name} have a rate; the rest are read as idle"));
+                }
                 fields.push(("msg_rate", Node::scalar(rounded(self.rates.values().sum()), origin)));
                 let rates: Vec<f64> = (0..count as u32)
                     .map(|n| rounded(self.rates.get(&n).copied().unwrap_or(0.0)))
@@ -188,6 +192,10 @@ impl SheetReader {
             row.error("this row has no partition").with_hint("give its number, from 0")
         })? as u32;
         if let Some(topic) = row.text(Column::Topic) {
+            if !Topics::is_legal(topic) {
+                let error = row.error("Kafka allows no topic of this name");
+                return Err(error.with_hint("use only ASCII letters, digits, `.`, `_` and `-`"));
+            }
             self.topic = topic.into();
         }
         if let Some(first) = self.seen.insert((self.topic.clone(), number), row.origin.clone()) {

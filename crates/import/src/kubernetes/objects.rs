@@ -50,10 +50,6 @@ impl Objects {
         exact.or_else(|| namesakes.values().next().filter(|_| namespace.is_none())).copied()
     }
 
-    pub(crate) fn first(&self) -> Option<&Node> {
-        self.objects.first()
-    }
-
     pub(crate) fn of_kind<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Node> {
         self.objects.iter().filter(move |object| object.text_at("kind") == Some(kind))
     }

@@ -20,7 +20,8 @@ broker:
 ";
 
 const DATASTAX_DEFAULTS: &str = "
-extra: {broker: true, brokerSts: false}
+extra: {broker: true, brokerSts: false, proxy: true}
+proxy: {replicaCount: 3}
 brokerSts: &shared
   replicaCount: 3
   gracePeriod: 60

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rollcast_document::{Node, Origin};
 
-use super::{LOAD_MANAGER, METADATA_STORE, load_manager_of};
+use super::{LOAD_MANAGER, METADATA_STORE, RELEASE, load_manager_of};
 use crate::files::{Content, Part};
 use crate::import::slip_for;
 use crate::kubernetes::{Environment, Variable};
@@ -18,8 +18,21 @@ const SUPERSEDED: [(&str, &str); 2] = [
     ("zooKeeperSessionTimeoutMillis", "metadataStoreSessionTimeoutMillis"),
     ("zooKeeperOperationTimeoutSeconds", "metadataStoreOperationTimeoutSeconds"),
 ];
-/// Real keys that the image's own `broker.conf` does not list.
-const UNLISTED: [&str; 0] = [];
+/// Real keys that the `broker.conf` of Pulsar 4.0 does not list.
+const UNLISTED_IN_4: [&str; 12] = [
+    "loadBalancerBandwithInResourceWeight",
+    "loadBalancerBandwithOutResourceWeight",
+    "loadBalancerDistributeBundlesEvenlyEnabled",
+    "loadBalancerInFlightServiceUnitStateWaitingTimeInMillis",
+    "loadBalancerMultiPhaseBundleUnload",
+    "loadBalancerServiceUnitStateMonitorIntervalInSeconds",
+    "loadBalancerSheddingExcludedNamespaces",
+    "loadManagerMigrationEnabled",
+    "maxUnloadBundleNumPerShedding",
+    "minUnloadMessage",
+    "minUnloadMessageThroughput",
+    "topicLoadTimeoutSeconds",
+];
 
 pub(crate) fn is_broker_key(key: &str) -> bool {
     let marks = [
@@ -88,13 +101,14 @@ impl<'a> Conf<'a> {
             Some(meant) => {
                 import.warn(origin, format!("Pulsar ignores `{key}`; did you mean `{meant}`?"))
             }
-            None => drop(self.unrelated.insert(key)),
+            None => _ = self.unrelated.insert(key),
         }
         false
     }
 
     /// A plain variable counts only if the file has its key; a prefixed one always, and last.
     fn apply_environment(&mut self, environment: &'a Environment, import: &mut Import) {
+        let is_4 = import.text(RELEASE) == Some("4.0");
         let is_plain = |name: &str| name.starts_with(char::is_lowercase);
         let plain = environment.variables.iter().filter(|(name, _)| is_plain(name));
         let prefixed = environment.variables.iter().filter(|(name, _)| name.starts_with(PREFIX));
@@ -103,8 +117,10 @@ impl<'a> Conf<'a> {
             if !self.admits(key, origin, import) {
                 continue;
             }
-            let is_listed =
-                self.listed.as_ref().map_or(!UNLISTED.contains(&key), |keys| keys.contains(key));
+            let is_listed = self
+                .listed
+                .as_ref()
+                .map_or(!(is_4 && UNLISTED_IN_4.contains(&key)), |keys| keys.contains(key));
             if is_plain(name) && !is_listed {
                 if origin.line().is_some() {
                     import.warn(origin, format!("`{key}` does nothing, as broker.conf lacks that key; write `{PREFIX}{key}`"));
@@ -178,7 +194,7 @@ impl<'a> Conf<'a> {
     fn write_manager_and_store(&mut self, import: &mut Import) {
         if let Some(class) = self.values.remove(MANAGER_CLASS) {
             match class.text().and_then(load_manager_of) {
-                Some(manager) => drop(import.put(LOAD_MANAGER, manager, &class.origin)),
+                Some(manager) => _ = import.put(LOAD_MANAGER, manager, &class.origin),
                 None => import.warn(
                     &class.origin,
                     "this load manager is not modelled; the modular one stands in",

@@ -3,7 +3,7 @@
 use rollcast_document::{Diagnostic, Node, Origin};
 
 use super::chart::Chart;
-use super::{BROKERS, METADATA_STORE, Pods, START_GUARD, write_release};
+use super::{BROKERS, METADATA_STORE, Pods, START_GUARD, write_proxies, write_release};
 use crate::files::{Content, Part};
 use crate::import::{slip_for, some_of};
 use crate::kubernetes::{Environment, PROBES, Variable, write_probe, write_update_strategy};
@@ -187,13 +187,7 @@ impl Templates<'_> {
         if !has_oxia && !is_recent {
             import.put(START_GUARD, true, &self.origin).because("waits for the old registration");
         }
-        if let Some(proxies) =
-            self.values.text_at("proxy.replicaCount").filter(|_| self.is_on("components.proxy"))
-        {
-            import.notes.push(format!(
-                "The chart runs {proxies} proxies; their own restart is not simulated."
-            ));
-        }
+        self.write_proxy("components.proxy", import);
         self.add_apache_timeouts(&mut environment);
         environment
     }
@@ -238,6 +232,7 @@ impl Templates<'_> {
         import.put("kubernetes.kind", kind, switch.map_or(&self.origin, |node| &node.origin));
         let environment = self.write_shared(block, import);
         import.put(METADATA_STORE, "zookeeper", &self.origin);
+        self.write_proxy("extra.proxy", import);
         import.put("kubernetes.advertised_as", "pod-ip", &self.origin);
         write_update_strategy(at("updateStrategy"), import);
 
@@ -258,6 +253,12 @@ impl Templates<'_> {
             );
         }
         environment
+    }
+
+    fn write_proxy(&self, switch: &str, import: &mut Import) {
+        if let Some(count) = self.values.at("proxy.replicaCount").filter(|_| self.is_on(switch)) {
+            write_proxies(count, import);
+        }
     }
 
     fn write_tag(&self, places: &[&str], import: &mut Import) {

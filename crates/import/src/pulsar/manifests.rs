@@ -1,24 +1,29 @@
 //! The brokers among rendered or live Kubernetes objects.
 
-use rollcast_document::{Diagnostic, Node, Origin};
+use rollcast_document::{Diagnostic, Entry, Node, Origin};
 
-use super::{BROKERS, METADATA_STORE, Pods, START_GUARD, write_release};
+use super::{
+    BROKERS, METADATA_STORE, Pods, START_GUARD, is_broker_key, write_proxies, write_release,
+};
 use crate::kubernetes::{Environment, Objects, Variable, Workload, name_of};
 use crate::{Import, Options};
 
-/// How surely it is a broker; 0 if it is not.
-fn score(workload: &Workload<'_>) -> u32 {
+/// Whether its command is `pulsar` with this `role`.
+fn runs(workload: &Workload<'_>, role: &str) -> bool {
     let command = workload.command_line();
     let words: Vec<&str> = command.split([' ', ';', '\n']).collect();
-    let runs_broker =
-        words.windows(2).any(|pair| pair[0].ends_with("pulsar") && pair[1] == "broker");
+    words.windows(2).any(|pair| pair[0].ends_with("pulsar") && pair[1] == role)
+}
+
+/// How surely it is a broker; 0 if it is not.
+fn score(workload: &Workload<'_>) -> u32 {
     let has_image = ["pulsar", "lunastreaming", "sn-platform"]
         .iter()
         .any(|name| workload.image().contains(name));
     let component =
         workload.label_value("component").or(workload.label_value("app.kubernetes.io/component"));
     let is_named_so = component.unwrap_or(workload.name()).contains("broker");
-    2 * u32::from(runs_broker) + u32::from(has_image && is_named_so)
+    2 * u32::from(runs(workload, "broker")) + u32::from(has_image && is_named_so)
 }
 
 fn has_broker_workload(objects: &Objects, options: &Options) -> bool {
@@ -27,7 +32,18 @@ fn has_broker_workload(objects: &Objects, options: &Options) -> bool {
 }
 
 pub(crate) fn has_brokers(objects: &Objects, options: &Options) -> bool {
-    has_broker_workload(objects, options) || objects.of_kind("PulsarCluster").next().is_some()
+    has_broker_workload(objects, options)
+        || objects.of_kind("PulsarCluster").next().is_some()
+        || Workload::all(objects).is_empty() && lone_settings(objects).is_some()
+}
+
+/// The brokers' ConfigMap, given without their workload.
+pub(super) fn lone_settings(objects: &Objects) -> Option<&Node> {
+    let sets_broker = |entry: &Entry| is_broker_key(entry.key.trim_start_matches("PULSAR_PREFIX_"));
+    let is_theirs = |map: &&Node| {
+        name_of(map).contains("broker") && map.entries_at("data").iter().any(sets_broker)
+    };
+    objects.of_kind("ConfigMap").find(is_theirs)?.get("data")
 }
 
 pub(super) fn read(
@@ -45,9 +61,9 @@ pub(super) fn read(
         if let Some(cluster) = objects.of_kind("PulsarCluster").next() {
             return Ok(Some(read_operator_cluster(cluster, import)));
         }
-        if let Some(other) = objects.first() {
+        if let Some(other) = Workload::all(objects).first() {
             import.warn(
-                &other.origin,
+                &other.object.origin,
                 "no workload here looks like Pulsar's brokers; name one with --workload",
             );
         }
@@ -58,6 +74,15 @@ pub(super) fn read(
     write_image(workload.container.get("image"), import);
     write_address(&workload, &environment, import);
     write_start_guard(&workload, import);
+    let is_proxy =
+        |other: &Workload<'_>| runs(other, "proxy") && workload.shares_namespace(other.object);
+    if let Some(count) = Workload::all(objects)
+        .into_iter()
+        .find(is_proxy)
+        .and_then(|proxy| proxy.object.at("spec.replicas"))
+    {
+        write_proxies(count, import);
+    }
     Ok(Some(Pods { environment, default_release: None }))
 }
 

@@ -25,6 +25,7 @@ const RELEASE: &str = "pulsar.release";
 const BROKERS: &str = "pulsar.brokers";
 const LOAD_MANAGER: &str = "pulsar.load_manager";
 const METADATA_STORE: &str = "pulsar.metadata_store";
+const PROXY: &str = "pulsar.proxy";
 const START_GUARD: &str = "pulsar.start_guard";
 
 /// What the description of the brokers' pods leaves for the other files to complete.
@@ -58,17 +59,23 @@ pub(crate) fn read(
             "helm get values RELEASE --all, or kubectl get sts,deploy,svc,cm -o yaml",
         );
     }
-    let pods = pods.unwrap_or_default();
-    conf::write(parts, &pods.environment, catalogue, import);
+    let pods = pods.unwrap_or_else(|| {
+        let mut pods = Pods::default();
+        pods.environment.add_map("", manifests::lone_settings(objects));
+        pods
+    });
 
     let mut traffic = Traffic::read(parts, options)?;
-    traffic.write_cluster(import);
+    write_reported(RELEASE, traffic.release.as_ref(), import);
     if let Some(release) = pods.default_release.filter(|_| !import.has(RELEASE)) {
         import.set(RELEASE, release);
     }
     if import.make_up(RELEASE, "4.0") {
         import.lacks("Pulsar's release", "pulsar-admin brokers version");
     }
+    conf::write(parts, &pods.environment, catalogue, import);
+    write_reported(LOAD_MANAGER, traffic.load_manager.as_ref(), import);
+    traffic.write_cluster(import);
     if import.make_up(BROKERS, 3) {
         import.lacks("the number of brokers", "pulsar-admin brokers list");
     }
@@ -81,6 +88,22 @@ pub(crate) fn read(
     Ok(())
 }
 
+/// Takes what a broker reports of itself, unless the configuration has said it.
+fn write_reported(path: &str, reported: Option<&Node>, import: &mut Import) {
+    let Some(reported) = reported else { return };
+    match import.get(path).cloned() {
+        None => _ = import.set(path, reported.clone()),
+        Some(set) if set.text() == reported.text() => {}
+        Some(set) => {
+            let warning = format!(
+                "a broker reports {reported} for {path}; the scenario follows {}",
+                set.origin
+            );
+            import.warn(&reported.origin, warning);
+        }
+    }
+}
+
 /// The release that an image's tag or a broker's version starts with: `2.10_1.5` is 2.10.
 fn release_of(version: &str, origin: &Origin) -> Option<Node> {
     let (major, minor) = chart::major_minor(version)?;
@@ -91,6 +114,14 @@ fn write_release(tag: Option<&str>, origin: &Origin, import: &mut Import) {
     match tag.and_then(|tag| release_of(tag, origin)) {
         Some(release) => import.set(RELEASE, release).because("the image's tag"),
         None => import.warn(origin, "the image's tag names no release of Pulsar"),
+    }
+}
+
+fn write_proxies(count: &Node, import: &mut Import) {
+    if let Some(proxies) = count.number().filter(|proxies| *proxies > 0.0) {
+        import
+            .put(PROXY, true, &count.origin)
+            .because(format!("{proxies} proxies; false if clients bypass them"));
     }
 }
 

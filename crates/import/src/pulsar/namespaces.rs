@@ -18,6 +18,8 @@ const TOPICS_PER_BUNDLE: f64 = 10.0;
 const FETCH_TRAFFIC: &str = "pulsar-admin broker-stats load-report, or /metrics, of each broker";
 const FETCH_BUNDLES: &str = "pulsar-admin namespaces bundles TENANT/NAMESPACE, with --namespace";
 
+type Field = (&'static str, Node);
+
 pub(super) fn write(traffic: &mut Traffic, import: &mut Import) -> Result<(), Diagnostic> {
     name_bundle_lists(traffic, import)?;
     let brokers = import.number(BROKERS).unwrap_or(1.0).max(1.0);
@@ -91,7 +93,7 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    fn made_up(&mut self, namespace: &str, key: &'static str, value: f64) -> (&'static str, Node) {
+    fn made_up(&mut self, namespace: &str, key: &'static str, value: f64) -> Field {
         (key, self.import.placeholder(format!("{PATH}[{namespace}].{key}"), value))
     }
 
@@ -129,11 +131,8 @@ impl Writer<'_> {
         let bundles = self.bundles(namespace);
         let has_rates = bundles.values().any(Option::is_some);
         match &total {
-            Some(total) => {
-                let mut totals = total_fields(total);
-                totals.retain(|(key, _)| !has_rates || !matches!(*key, "topics" | "msg_rate"));
-                fields.extend(totals);
-            }
+            Some(total) if has_rates => fields.extend(message_fields(total)),
+            Some(total) => fields.extend(total_fields(total)),
             None => {
                 fields.push(self.made_up(name, "topics", bundles.len() as f64 * TOPICS_PER_BUNDLE));
                 fields.push(self.made_up(name, "msg_rate", RATE_EACH * self.brokers));
@@ -147,10 +146,11 @@ impl Writer<'_> {
                 self.import.lacks("each namespace's bundles", FETCH_BUNDLES);
             }
         } else {
-            let items = bundles
-                .iter()
-                .map(|(range, load)| self.bundle(*range, load.as_ref(), has_rates, &origin));
-            fields.push(("bundles", Node::list(items, &origin)));
+            let items = bundles.iter().map(|(range, load)| {
+                self.bundle(*range, load.as_ref(), has_rates, &fields, &origin)
+            });
+            let list = Node::list(items, &origin);
+            fields.push(("bundles", list));
         }
         Node::map(fields, &origin)
     }
@@ -194,6 +194,7 @@ impl Writer<'_> {
         (lower, upper): Range,
         load: Option<&Load>,
         has_rates: bool,
+        usual: &[Field],
         namespace: &Origin,
     ) -> Node {
         let origin = load.map_or(namespace, |load| &load.origin);
@@ -203,8 +204,13 @@ impl Writer<'_> {
         if let Some(load) = load {
             let owner = load.owner.as_deref().and_then(|owner| self.owners.get(owner));
             fields.extend(owner.map(|owner| ("owner", Node::scalar(owner, origin))));
-            fields.extend(load.topics.map(|topics| ("topics", scalar(topics.round()))));
+            fields.extend(load.topics.map(|topics| {
+                ("topics", scalar(topics.round().max(load.rate_in.min(1.0).ceil())))
+            }));
             fields.push(("msg_rate", scalar(load.rate_in)));
+            fields.extend(message_fields(load).filter(|(key, value)| {
+                usual.iter().any(|(same, other)| same == key && other.text() != value.text())
+            }));
         } else if has_rates {
             // No broker owns it, so it has no clients.
             fields.extend([("topics", scalar(0.0)), ("msg_rate", scalar(0.0))]);
@@ -213,26 +219,28 @@ impl Writer<'_> {
     }
 }
 
-fn total_fields(total: &Load) -> Vec<(&'static str, Node)> {
+fn total_fields(total: &Load) -> Vec<Field> {
+    let figures =
+        [("topics", total.topics.map(f64::round)), ("msg_rate", Some(rounded(total.rate_in)))];
+    let figures = figures
+        .into_iter()
+        .filter_map(|(key, value)| Some((key, Node::scalar(value?, &total.origin))));
+    figures.chain(message_fields(total)).collect()
+}
+
+fn message_fields(load: &Load) -> impl Iterator<Item = Field> {
     let per_message =
-        |figure: Option<f64>| figure.filter(|_| total.rate_in > 0.0).map(|f| f / total.rate_in);
+        |figure: Option<f64>| figure.filter(|_| load.rate_in > 0.0).map(|f| f / load.rate_in);
     let size =
-        per_message(total.bytes_in).map(f64::round).filter(|bytes| *bytes >= 1.0).map(|bytes| {
+        per_message(load.bytes_in).map(f64::round).filter(|bytes| *bytes >= 1.0).map(|bytes| {
             if bytes % 1024.0 == 0.0 {
                 format!("{}KiB", bytes / 1024.0)
             } else {
                 format!("{bytes}B")
             }
         });
-    let fanout = per_message(total.rate_out).map(|fanout| (fanout * 100.0).round() / 100.0);
-    let fields = [
-        ("topics", total.topics.map(|topics| topics.round().to_string())),
-        ("msg_rate", Some(rounded(total.rate_in).to_string())),
-        ("fanout", fanout.map(|fanout| fanout.to_string())),
-        ("msg_size", size),
-    ];
-    fields
-        .into_iter()
-        .filter_map(|(key, text)| Some((key, Node::scalar(text?, &total.origin))))
-        .collect()
+    let fanout =
+        per_message(load.rate_out).map(|fanout| ((fanout * 100.0).round() / 100.0).to_string());
+    let fields = [("fanout", fanout), ("msg_size", size)];
+    fields.into_iter().filter_map(|(key, text)| Some((key, Node::scalar(text?, &load.origin))))
 }

@@ -48,6 +48,15 @@ pub(super) fn add_report(report: &Node, traffic: &mut Traffic) {
     broker.cpu = cpu.filter(|(_, limit)| *limit > 0.0).map(|(usage, limit)| usage / limit);
     broker.rate = figure(report, "msgRateIn").zip(figure(report, "msgRateOut")).map(|(a, b)| a + b);
 
+    traffic.cpu_limits.extend(cpu.map(|(_, limit)| limit as u64));
+    let bytes_per_kilobit = 125.0;
+    let limit = figure(report, "bandwidthIn.limit").map(|kilobits| kilobits * bytes_per_kilobit);
+    let is_lowest = |limit: &f64| {
+        *limit > 0.0 && traffic.bandwidth.as_ref().is_none_or(|(known, _)| limit < known)
+    };
+    if let Some(limit) = limit.filter(is_lowest) {
+        traffic.bandwidth = Some((limit, report.origin.clone()));
+    }
     if let Some(version) = report.get("brokerVersionString") {
         traffic.release = version.text().and_then(|text| release_of(text, &version.origin));
     }

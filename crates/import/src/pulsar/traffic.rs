@@ -1,13 +1,14 @@
 //! What reports, metrics, bundle lists and sheets say about a running cluster. Each is keyed by
 //! bundle, topic or broker, so that two files about the same cluster never add up.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rollcast_document::{Diagnostic, Node, Origin};
 
-use super::{BROKERS, LOAD_MANAGER, RELEASE, metrics, reports};
+use super::{BROKERS, metrics, reports};
 use crate::files::{Content, Part};
 use crate::formats::sheet::{Column, Row};
+use crate::import::rounded;
 use crate::{Import, Options};
 
 /// Below this share of its CPU, a broker's idle work hides what a message costs.
@@ -54,6 +55,10 @@ pub(super) struct Traffic {
     pub(super) unnamed: Vec<(Vec<u32>, Origin)>,
     pub(super) release: Option<Node>,
     pub(super) load_manager: Option<Node>,
+    /// The lowest limit of any network interface, in bytes per second.
+    pub(super) bandwidth: Option<(f64, Origin)>,
+    /// The CPU limits seen, in hundredths of a core.
+    pub(super) cpu_limits: BTreeSet<u64>,
     /// The mean time to load a topic, in seconds.
     pub(super) topic_load: Option<(f64, Origin)>,
     /// Lines that could not be read, and the like.
@@ -218,30 +223,20 @@ impl Traffic {
         }
     }
 
-    /// Writes what the brokers themselves report, where no configuration has said it.
+    /// Writes how many brokers there are, unless that is known, and what one can carry.
     pub(super) fn write_cluster(&self, import: &mut Import) {
         for (origin, doubt) in &self.doubts {
             import.warn(origin, doubt);
         }
-        for (path, reported) in [(RELEASE, &self.release), (LOAD_MANAGER, &self.load_manager)] {
-            let Some(reported) = reported else { continue };
-            match import.get(path).cloned() {
-                None => drop(import.set(path, reported.clone())),
-                Some(set) if set.text() == reported.text() => {}
-                Some(set) => {
-                    let warning = format!(
-                        "a broker reports {reported} for {path}; the scenario follows {}",
-                        set.origin
-                    );
-                    import.warn(&reported.origin, warning);
-                }
-            }
-        }
         if let Some(first) = self.brokers.values().next() {
+            if self.cpu_limits.len() > 1 {
+                import.warn(&first.origin, "the brokers differ in size, but get one capacity; list their groups under pulsar.brokers");
+            }
             let seen = self.brokers.len();
             match import.number(BROKERS) {
                 None => import.put(BROKERS, seen, &first.origin).because("the brokers seen"),
                 Some(count) if count == seen as f64 => {}
+
                 Some(count) => import.warn(
                     &first.origin,
                     format!("the traffic is that of {seen} brokers, but the cluster has {count}"),
@@ -249,6 +244,9 @@ impl Traffic {
             }
         }
         self.write_capacity(import);
+        if let Some((bytes, origin)) = &self.bandwidth {
+            import.put("pulsar.capacity.bandwidth", format!("{}MB", rounded(bytes / 1e6)), origin);
+        }
     }
 
     fn write_capacity(&self, import: &mut Import) {

@@ -81,9 +81,18 @@ fn assert_mentions(import: &Import, parts: &[&str]) {
 #[test]
 fn files_of_two_systems_or_of_none_are_refused() {
     assert!(refusal(&["pulsar/broker.conf", "kafka/application.yml"]).contains("one system"));
-    for text in ["just some words", "", "colour=red", "colour: red"] {
+    for text in
+        ["just some words", "", "colour=red", "colour: red", "{apiVersion: v1, kind: Service}"]
+    {
         assert!(refusal(&[text]).contains("nothing here describes"), "{text}");
     }
+}
+
+#[test]
+fn a_line_that_resembles_another_format_does_not_decide_a_files_kind() {
+    let values =
+        "# logged with topic, partition, topics\npulsar_port: 6650\nbroker: {replicaCount: 4}";
+    assert_values(&import(&[values]), "pulsar.brokers = 4");
 }
 
 #[test]

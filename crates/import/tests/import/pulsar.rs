@@ -8,6 +8,7 @@ fn an_override_lies_over_the_charts_defaults() {
     assert_values(
         &found,
         "pulsar.brokers = 2
+         pulsar.proxy = true
          pulsar.release = \"4.0\"
          pulsar.conf.metadataStoreSessionTimeoutMillis = 15000
          pulsar.conf.brokerShutdownTimeoutMs = 80000
@@ -170,4 +171,11 @@ fn a_log_times_starts_and_unloads_and_beats_pod_status() {
          pulsar.timing.bundle_unload = {samples: [340ms, 49.5s]}",
     );
     assert_mentions(&found, &["took 50.5s, which is longer than the grace period"]);
+}
+
+#[test]
+fn the_brokers_config_map_counts_on_its_own() {
+    let map =
+        "{kind: ConfigMap, metadata: {name: bus-broker}, data: {brokerShutdownTimeoutMs: '7'}}";
+    assert_values(&import(&[map]), "pulsar.conf.brokerShutdownTimeoutMs = 7");
 }

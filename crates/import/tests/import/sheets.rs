@@ -33,9 +33,10 @@ fn any_spreadsheets_way_of_saving_gives_the_same_rate() {
                 pick(&["partition", "PARTITION "]),
                 pick(&["msg_rate", "Msg Rate (msg/s)"])
             ),
-            pick(&["", "|||"]).to_owned(),
+            pick(&["", "|||", "name|number|msg/s|"]).to_owned(),
             format!("letters|0|{rate}|\"busy| \"\"very\"\"\""),
-            pick(&["", "Total||1234.5|", "Exported by the dashboard"]).to_owned(),
+            pick(&["", "Total||1234.5|", "Total|0|1234.5|", "Exported by the dashboard"])
+                .to_owned(),
         ];
         let text = lines.join(end).replace('|', mark);
         assert_values(
@@ -52,6 +53,7 @@ fn doubtful_rows_are_refused_with_their_line() {
         ("a;0;fast", "not a number"),
         ("a;0;1;5", "more cells"),
         ("a;1;5", "listed twice"),
+        ("**a**;0;5", "no topic of this name"),
         ("a;4000000000;5", "past the limit"),
     ] {
         let refusal = refusal(&[&format!("topic;partition;msg_rate\r\na;1;7\r\n\r\n{rows}")]);

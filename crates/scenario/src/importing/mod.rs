@@ -12,6 +12,9 @@ use rollcast_import::{Import, Options};
 
 use crate::{BASE, LAYOUT, Scenario, models};
 
+/// Results list this many made-up values; the scenario's comments mark all.
+const LISTED_PLACEHOLDERS: usize = 100;
+
 /// What the files leave open.
 #[derive(Clone, Debug, Default)]
 pub struct ImportOptions {

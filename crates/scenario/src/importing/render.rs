@@ -75,14 +75,16 @@ impl Page<'_> {
     /// Writes `node` after `head`, which is a key or a dash at `indent`.
     fn value(&mut self, head: &str, indent: usize, path: &str, node: &Node) {
         let is_flat = |node: &Node| !node.is_map() && !node.is_list();
-        let origin = |node: &Node| node.origin.to_string();
+
         let fits_a_line = match node.entries() {
             _ if node.is_list() => node.items().iter().all(is_flat),
             [] => true,
             _ if self.remarks.contains_key(path) => true,
             entries => {
                 head == "-"
-                    && entries.iter().all(|e| is_flat(&e.node) && origin(&e.node) == origin(node))
+                    && entries
+                        .iter()
+                        .all(|e| is_flat(&e.node) && e.node.origin.is_beside(&node.origin))
             }
         };
         if fits_a_line {

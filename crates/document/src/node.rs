@@ -264,7 +264,10 @@ impl fmt::Display for Node {
             Value::Map(entries) => {
                 f.write_str("{")?;
                 for (index, Entry { key, node }) in entries.iter().enumerate() {
-                    write!(f, "{}{}: {node}", comma(index), quote(key))?;
+                    // YAML lets a key go without `?` only up to 1,024 characters.
+                    let key = quote(key);
+                    let mark = if key.len() > 1_000 { "? " } else { "" };
+                    write!(f, "{}{mark}{key}: {node}", comma(index))?;
                 }
                 f.write_str("}")
             }

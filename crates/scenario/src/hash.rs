@@ -7,7 +7,7 @@ pub(crate) fn fingerprint(root: &Node) -> String {
 }
 
 fn hash(node: &Node) -> u64 {
-    if let Some(text) = node.text() {
+    if let Some(text) = node.text().map(str::trim) {
         let duration =
             || text.ends_with(char::is_alphabetic).then(|| text.parse::<Span>().ok()).flatten();
         return match node.number() {

@@ -95,3 +95,9 @@ fn credentials_and_confidential_lines_are_never_quoted() {
     let source = Arc::new(Source::new("a", "key: [hunter2").confidential());
     assert!(!parse_one(&source).unwrap_err().to_string().contains("hunter2"));
 }
+
+#[test]
+fn a_very_long_key_still_prints_as_valid_yaml() {
+    let printed = parse(&format!("? {}\n: 1", "k".repeat(2_000))).unwrap().to_string();
+    assert_eq!(parse(&printed).unwrap().entries()[0].key.len(), 2_000);
+}

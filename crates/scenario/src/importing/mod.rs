@@ -6,7 +6,7 @@ mod variants;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use rollcast_document::{Diagnostic, Node, Origin, Override, Source};
+use rollcast_document::{Diagnostic, Node, Origin, Override, Source, quote};
 use rollcast_engine::Span;
 use rollcast_import::{Import, Options};
 
@@ -14,6 +14,8 @@ use crate::{BASE, LAYOUT, Scenario, models};
 
 /// Results list this many made-up values; the scenario's comments mark all.
 const LISTED_PLACEHOLDERS: usize = 100;
+/// A longer key is not valid YAML.
+const LONGEST_KEY: usize = 1_000;
 
 /// What the files leave open.
 #[derive(Clone, Debug, Default)]
@@ -89,6 +91,8 @@ pub(crate) fn to_tree(import: &Import) -> Result<Node, Diagnostic> {
     let made_up = import
         .placeholders
         .iter()
+        .filter(|path| quote(path).len() < LONGEST_KEY)
+        .take(LISTED_PLACEHOLDERS)
         .filter_map(|path| Some((path.as_str(), LAYOUT.find(&tree, &path.parse().ok()?)?.clone())));
     let placeholders = Node::map(made_up, &origin);
     tree.insert("placeholders", placeholders);

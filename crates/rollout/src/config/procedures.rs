@@ -23,7 +23,7 @@ pub struct OnDelete {
     pub gates: Gates,
     /// Where a broker's bundles go. Default: `placement`.
     pub destinations: Destinations,
-    /// The pace of unloads by explicit destination. Default: 2.
+    /// The pace of unloads by explicit destination. Default: 5.
     pub unloads_per_second: f64,
 }
 
@@ -37,7 +37,7 @@ impl Default for OnDelete {
             settings_wait: SETTINGS_WAIT,
             gates: Gates::default(),
             destinations: Destinations::Placement,
-            unloads_per_second: 2.0,
+            unloads_per_second: 5.0,
         }
     }
 }
@@ -54,7 +54,7 @@ pub struct ReplacePool {
     pub settings_wait: Span,
     /// What must hold before a new broker is given bundles.
     pub gates: Gates,
-    /// The pace at which bundles are moved. Default: 2.
+    /// The pace at which bundles are moved. Default: 5.
     pub unloads_per_second: f64,
 }
 
@@ -65,7 +65,7 @@ impl Default for ReplacePool {
             pause_balancing: true,
             settings_wait: SETTINGS_WAIT,
             gates: Gates::default(),
-            unloads_per_second: 2.0,
+            unloads_per_second: 5.0,
         }
     }
 }
@@ -84,7 +84,7 @@ pub struct Canary {
     pub settings_wait: Span,
     /// What must hold before the namespaces move.
     pub gates: Gates,
-    /// The pace at which their bundles are unloaded. Default: 2.
+    /// The pace at which their bundles are unloaded. Default: 5.
     pub unloads_per_second: f64,
     /// How long to watch the canary. Default: 10m.
     pub hold: Span,
@@ -100,7 +100,7 @@ impl Default for Canary {
             min_limit: 1,
             settings_wait: SETTINGS_WAIT,
             gates: Gates::default(),
-            unloads_per_second: 2.0,
+            unloads_per_second: 5.0,
             hold: Span::from_secs(600),
             then: None,
         }
@@ -203,7 +203,7 @@ pub enum Health {
 pub enum Destinations {
     /// The load manager, as the broker stops.
     Placement,
-    /// The operator: before a broker is deleted, its bundles go to the broker restarted last,
-    /// up to an even share.
+    /// The operator too: each restarted broker is filled to an even share, from the brokers that
+    /// are next to stop or else from the fullest.
     Explicit,
 }

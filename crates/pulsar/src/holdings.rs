@@ -1,0 +1,63 @@
+use rollcast_engine::{Id, Table};
+
+use crate::bundles::BundleId;
+
+/// Who holds each bundle, and what each holder has. A bundle has at most one holder, and every
+/// operation takes constant time.
+pub(crate) struct Holdings<H> {
+    /// The holder, and the bundle's place in its list.
+    places: Table<BundleId, Option<(H, u32)>>,
+    lists: Table<H, Vec<BundleId>>,
+}
+
+impl<H: Id + PartialEq> Holdings<H> {
+    pub(crate) fn new() -> Self {
+        Self { places: Table::default(), lists: Table::default() }
+    }
+
+    #[inline]
+    pub(crate) fn holder(&self, bundle: BundleId) -> Option<H> {
+        self.places.get(bundle).copied().flatten().map(|(holder, _)| holder)
+    }
+
+    #[inline]
+    pub(crate) fn of(&self, holder: H) -> &[BundleId] {
+        self.lists.get(holder).map_or(&[], Vec::as_slice)
+    }
+
+    /// Those who hold anything.
+    pub(crate) fn holders(&self) -> impl Iterator<Item = H> {
+        self.lists.iter().filter(|(_, list)| !list.is_empty()).map(|(holder, _)| holder)
+    }
+
+    /// Gives the bundle to `holder`, or to nobody. Returns who had it.
+    pub(crate) fn set(&mut self, bundle: BundleId, holder: Option<H>) -> Option<H> {
+        let previous = self.places.entry(bundle).take();
+        if let Some((previous, place)) = previous {
+            let list = &mut self.lists[previous];
+            list.swap_remove(place as usize);
+            if let Some(&moved) = list.get(place as usize) {
+                self.places[moved] = Some((previous, place));
+            }
+        }
+        if let Some(holder) = holder {
+            let list = self.lists.entry(holder);
+            self.places[bundle] = Some((holder, list.len() as u32));
+            list.push(bundle);
+        }
+        previous.map(|(previous, _)| previous)
+    }
+
+    /// Takes everything from `holder`.
+    pub(crate) fn clear(&mut self, holder: H) -> Vec<BundleId> {
+        let bundles = std::mem::take(self.lists.entry(holder));
+        bundles.iter().for_each(|&bundle| self.places[bundle] = None);
+        bundles
+    }
+
+    /// The holder of `parent` holds its `parts` instead.
+    pub(crate) fn split(&mut self, parent: BundleId, parts: [BundleId; 2]) {
+        let holder = self.set(parent, None);
+        parts.into_iter().for_each(|part| _ = self.set(part, holder));
+    }
+}

@@ -1,0 +1,20 @@
+//! From the `pulsar` block to validated settings.
+
+mod client;
+mod conf;
+mod config;
+mod namespaces;
+mod release;
+mod spec;
+mod values;
+mod world;
+
+pub(crate) use client::{Backoff, Client, CohortKind, Side};
+pub use conf::{Conf, KeyStatus, classify};
+pub(crate) use conf::{Placement, ShedderKind};
+pub use config::PulsarConfig;
+pub(crate) use config::{Manager, OnSigterm, StoreKind};
+pub use release::Release;
+pub(crate) use spec::Capacity;
+pub use spec::Spec;
+pub use world::World;

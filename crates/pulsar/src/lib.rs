@@ -9,4 +9,5 @@ mod store;
 mod traffic;
 
 pub use settings::{Conf, KeyStatus, PulsarConfig, Release, Spec, World, classify};
+pub use settings::{modelled_keys, other_keys};
 pub use traffic::Usage;

@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use rollcast_document::{Diagnostic, Node, Origin, Override, Source, parse_one, suggest};
+use rollcast_document::{Diagnostic, Entry, Node, Origin, Override, Source, parse_one, suggest};
 
 use crate::header::{HEADER_KEYS, Header, check_keys};
 use crate::resolve::{self, Resolved};
@@ -113,6 +113,9 @@ impl Scenario {
             let resolved = self.resolve(&variant.name, &[])?;
             self.warnings.extend(resolved.warnings);
         }
+        let to = self.settings.at("rollout.to").map_or(Ok(Vec::new()), Override::from_map)?;
+        let changes = self.variants.iter().flat_map(|variant| &variant.overrides).chain(&to);
+        self.warnings.extend(changes.filter_map(|change| lost_keys(&self.settings, change)));
         let mut seen = BTreeSet::new();
         self.warnings.retain(|warning| seen.insert(warning.clone()));
         Ok(self)
@@ -195,6 +198,20 @@ impl Scenario {
         }
         Ok(settings)
     }
+}
+
+/// Nested YAML looks as if it merged, but an override replaces; for a whole block that is rarely meant.
+fn lost_keys(settings: &Node, change: &Override) -> Option<String> {
+    let path = change.path.to_string();
+    let is_block = ["pulsar", "kafka", "kubernetes", "rollout", "pulsar.conf", "kafka.consumer"]
+        .contains(&path.as_str());
+    let first = change.value.entries().first().filter(|_| is_block)?;
+    let is_lost =
+        |entry: &&Entry| !entry.node.is_unset() && change.value.entry(&entry.key).is_none();
+    let lost = settings.entries_at(&path).iter().find(is_lost)?;
+    let message = format!("this replaces all of `{path}`, so `{}` and its like are lost", lost.key);
+    let hint = format!("to change one key, write its path, as in `{path}.{}`", first.key);
+    Some(change.value.error(message).with_hint(hint).one_line())
 }
 
 /// Comes before all else, since a later format may have keys that this release does not know.

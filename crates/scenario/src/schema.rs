@@ -11,6 +11,8 @@ use crate::header::Header;
 struct ScenarioFile {
     #[serde(flatten)]
     header: Header,
+    /// Pulsar's brokers, as they run now.
+    pulsar: Option<rollcast_pulsar::PulsarConfig>,
     /// A Kafka consumer group, as it runs now.
     kafka: Option<rollcast_kafka::KafkaConfig>,
     /// The pods and their controller, as they run now.

@@ -29,8 +29,8 @@ pub enum KeyStatus {
     Unknown,
 }
 
-/// What the model makes of the `broker.conf` key `name`.
-pub fn classify(name: &str) -> KeyStatus {
+/// The `broker.conf` keys that change the forecast.
+pub fn modelled_keys() -> &'static BTreeSet<&'static str> {
     static MODELLED: LazyLock<BTreeSet<&str>> = LazyLock::new(|| {
         let nothing = NativeSettings::default();
         let mut reader = NativeReader::new("", &nothing);
@@ -39,9 +39,19 @@ pub fn classify(name: &str) -> KeyStatus {
         debug_assert!(defaults.is_ok());
         reader.asked().collect()
     });
-    if MODELLED.contains(name) {
+    &MODELLED
+}
+
+/// Pulsar's other `broker.conf` keys.
+pub fn other_keys() -> impl Iterator<Item = &'static str> {
+    OTHER_KEYS.lines()
+}
+
+/// What the model makes of the `broker.conf` key `name`.
+pub fn classify(name: &str) -> KeyStatus {
+    if modelled_keys().contains(name) {
         KeyStatus::Modelled
-    } else if OTHER_KEYS.lines().any(|key| key == name) {
+    } else if other_keys().any(|key| key == name) {
         KeyStatus::Ignored
     } else {
         KeyStatus::Unknown

@@ -56,3 +56,11 @@ fn a_warning_has_its_line_and_is_given_once_for_all_variants() {
         "{warning}"
     );
 }
+
+#[test]
+fn a_nested_override_replaces_its_block_and_is_warned_of() {
+    let scenario =
+        load("kafka: {replicas: 9}\nvariants: {v: {kafka: {app: {concurrency: 2}}}}", &[]);
+    assert_eq!(value(&scenario.resolve("v", &[]).unwrap(), "kafka.replicas"), "-");
+    assert!(scenario.warnings()[0].contains("`replicas` and its like are lost"));
+}

@@ -148,6 +148,9 @@ impl Coordinator {
                 self.targets.taken[partition as usize] = true;
             }
         });
+        if std::mem::replace(&mut self.leader_refresh, Time::NEVER) != Time::NEVER {
+            self.bump(Reason::TopicGrew);
+        }
     }
 
     fn revert(&mut self) {

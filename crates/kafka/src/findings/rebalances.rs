@@ -125,5 +125,5 @@ pub(super) fn members_left_idle(case: &Case<'_>) -> Option<Finding> {
     );
     let finding = Finding::new("range-leaves-members-idle", idle as f64, message)
         .fix("kafka.consumer.partition.assignment.strategy", "RoundRobinAssignor");
-    (by_range && idle > 0 && most > 1 && case.ending.settled).then_some(finding)
+    (by_range && idle > 0 && most > 1 && case.ending.completed.is_some()).then_some(finding)
 }

@@ -1,7 +1,7 @@
 //! Findings about records: lag, loss, duplicates, and those that cannot be read.
 
 use rollcast_ledger::{Cause, Metric, Trigger};
-use rollcast_rollout::Finding;
+use rollcast_rollout::{Finding, MOST_PODS};
 
 use super::{Case, Occupancy};
 use crate::config::{Client, Commit};
@@ -12,11 +12,12 @@ pub(super) fn over_capacity(case: &Case<'_>) -> Option<Finding> {
     if load(busiest) <= 1.0 + 1e-6 {
         return None;
     }
-    let pods = case.members.len() as f64 / f64::from(case.running().concurrency);
-    let most_pods = (case.partitions() as u32)
+    // Leave a fifth spare, or the backlog of a rebalance would hardly drain.
+    let fits = (0.8 * busiest.partitions as f64 / load(busiest)).max(1.0) as u32;
+    let needed = (case.partitions() as u32)
+        .div_ceil(fits)
         .div_ceil(case.running().concurrency)
-        .min(rollcast_rollout::MOST_PODS);
-    let needed = ((pods * load(busiest) * 1.25).ceil() as u32).min(most_pods);
+        .min(MOST_PODS);
     let can_scale = busiest.partitions > 1 && needed > case.scene.plan.running().replicas;
     let message = format!(
         "{} receives {:.0} records a second but can process {:.0}, so its lag never drains. {}",
@@ -62,7 +63,7 @@ pub(super) fn lost(case: &Case<'_>) -> Option<Finding> {
     )
 }
 
-/// Only more than a second of the group's traffic is worth a finding.
+/// A few duplicates are normal, so this asks for some seconds' worth of the group's traffic.
 pub(super) fn duplicated(case: &Case<'_>) -> Option<Finding> {
     let duplicates = case.metric(Metric::Duplicates);
     let message = format!(
@@ -72,7 +73,11 @@ pub(super) fn duplicated(case: &Case<'_>) -> Option<Finding> {
         case.running().consumer.auto_commit_interval
     );
     let finding = Finding::new("auto-commit-duplicates", case.weigh_records(duplicates), message);
-    let matters = case.running().commit == Commit::Auto && duplicates > case.rate().max(1.0);
+    let triggers = [Trigger::Crash, Trigger::ForcedKill]
+        .map(|trigger| case.scene.ledger.breakdown().trigger(trigger));
+    let seconds = if triggers == [0.0; 2] { 5.0 } else { 1.0 };
+    let matters =
+        case.running().commit == Commit::Auto && duplicates > seconds * case.rate().max(1.0);
     matters.then(|| finding.fix("kafka.app.commit", "after-batch"))
 }
 

@@ -26,9 +26,7 @@ impl Kafka {
     ) {
         let mut outputs = std::mem::take(&mut self.member_outputs);
         let member = &mut self.members[id].member;
-        if member.is_behind() {
-            self.last_behind = cx.now;
-        }
+        let was_behind = member.is_behind();
         let (now, every_tick) = (cx.now, cx.every_tick);
         act(
             member,
@@ -40,6 +38,9 @@ impl Kafka {
                 every_tick,
             },
         );
+        if was_behind && !member.is_behind() {
+            self.last_behind = cx.now;
+        }
         for output in outputs.drain(..) {
             self.hear_member(id, output, cx);
         }
@@ -67,6 +68,7 @@ impl Kafka {
         match output {
             Output::Send(request) => self.requests.push_back((member, request)),
             Output::TimerAt(at) => cx.schedule(at, Event(Timer::Member(member))),
+            Output::BeatAt(at) => cx.schedule(at, Event(Timer::Beat(member))),
             Output::Gained(partitions) => self.outages.warm(cx.now, &partitions, member, cx.ledger),
             Output::Serving(partitions) => self.see_serving(member, &partitions, cx),
             Output::GainedAtOnce(partitions) => {

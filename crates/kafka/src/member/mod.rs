@@ -79,6 +79,8 @@ enum Ending {
 pub(crate) enum Input {
     /// A time that it asked for has come. Too many do no harm.
     Timer,
+    /// The same, for a heartbeat.
+    Beat,
     News,
     /// An answer, which left the coordinator after this delay.
     Reply(Reply, Span),
@@ -95,6 +97,7 @@ pub(crate) enum Input {
 pub(crate) enum Output {
     Send(Request),
     TimerAt(Time),
+    BeatAt(Time),
     /// Its assign callback begins.
     Gained(Vec<u32>),
     /// As `Gained` and then `Serving`, with a callback that takes no time.
@@ -204,11 +207,15 @@ impl Member {
             return;
         }
         self.catch_up_on_commits(cx);
-        let cut = !matches!(input, Input::Timer) && self.cut_haul(cx);
-        let polls = cut || !matches!(input, Input::News);
+        let cut = !matches!(input, Input::Timer | Input::Beat) && self.cut_haul(cx);
+        let polls = cut || !matches!(input, Input::News | Input::Beat);
         match input {
             Input::Timer if self.frozen_since.is_some() => {}
-            Input::Timer => self.pass_timers(cx),
+            Input::Timer => self.pass_thread_timers(cx),
+            Input::Beat if self.heart.take_due(cx.now) => {
+                cx.send(Request::Heartbeat(self.classic.generation))
+            }
+            Input::Beat => {}
             Input::News => self.heart.expect_news(true),
             Input::Reply(reply, delay) => self.receive(reply, delay, cx),
             Input::Stall(length) => self.stall += length,
@@ -275,13 +282,6 @@ impl Member {
         self.profile.consumer.protocol == Protocol::Classic
     }
 
-    fn pass_timers(&mut self, cx: &mut Context<'_>) {
-        if self.heart.take_due(cx.now) {
-            cx.send(Request::Heartbeat(self.classic.generation));
-        }
-        self.pass_thread_timers(cx);
-    }
-
     fn receive(&mut self, reply: Reply, delay: Span, cx: &mut Context<'_>) {
         match reply {
             Reply::Offered(partitions) => self.receive_offer(partitions, cx),
@@ -309,7 +309,7 @@ impl Member {
     /// Schedules what the latest input has made necessary.
     fn conclude(&mut self, cx: &mut Context<'_>) {
         if let Some(beat) = self.heart.schedule(cx.now, cx.every_tick) {
-            cx.remind(beat);
+            cx.out.push(Output::BeatAt(beat));
         }
         self.plan_commits(cx);
     }

@@ -2,7 +2,7 @@
 
 /// The size of one file.
 pub const FILE_BYTES: u64 = 160 << 20;
-/// Lines, commas and opening brackets in one YAML or JSON file, which bound its values.
+/// Lines, commas, opening brackets and doubled dashes in one YAML or JSON file, which bound its values.
 pub const VALUES: usize = 12_000_000;
 /// The values that all of a file's aliases stand for.
 pub const ALIASED_VALUES: usize = 1_000_000;

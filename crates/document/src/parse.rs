@@ -32,7 +32,8 @@ pub fn parse_one(source: &Arc<Source>) -> Result<Node, Diagnostic> {
 /// The YAML documents of `source`, or its JSON values one after another, without empty ones.
 pub fn parse_all(source: &Arc<Source>, duplicates: Duplicates) -> Result<Vec<Node>, Diagnostic> {
     let text = source.text();
-    let values = text.bytes().filter(|byte| matches!(byte, b'\n' | b',' | b'[' | b'{')).count();
+    let marks = text.bytes().filter(|byte| matches!(byte, b'\n' | b',' | b'[' | b'{')).count();
+    let values = marks + text.matches("- -").count();
     if values > limits::VALUES {
         let message = format!("it is above the limit of {} lines and values", limits::VALUES);
         let error = Diagnostic::new(message).at(&Origin::new(source, 0, 0));

@@ -4,6 +4,8 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
 use crate::diagnostic::{Diagnostic, printable};
 use crate::limits;
 
@@ -37,7 +39,7 @@ impl Source {
 
     /// A file's bytes: UTF-8, or whatever its byte-order mark says.
     pub fn decode(name: impl Into<String>, bytes: &[u8]) -> Self {
-        Self::new(name, encoding_rs::UTF_8.decode(bytes).0)
+        Self::new(name, decode(bytes).expect("reading from memory cannot fail"))
     }
 
     /// The file at `path`, or standard input for `-`.
@@ -55,12 +57,9 @@ impl Source {
 
     /// All that `reader` gives, up to the limit on a file's size.
     pub fn from_reader(name: &str, reader: impl Read) -> Result<Self, Diagnostic> {
-        let mut bytes = Vec::new();
-        let read = reader.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes);
-        if read.map_err(|error| unreadable(name, &error))? as u64 > limits::FILE_BYTES {
-            return Err(too_large(name));
-        }
-        Ok(Self::decode(name, &bytes))
+        let mut limited = reader.take(limits::FILE_BYTES + 1);
+        let text = decode(&mut limited).map_err(|error| unreadable(name, &error))?;
+        if limited.limit() == 0 { Err(too_large(name)) } else { Ok(Self::new(name, text)) }
     }
 
     /// The same text, whose lines no message may quote.
@@ -78,6 +77,11 @@ impl Source {
     pub fn text(&self) -> &str {
         &self.text
     }
+}
+
+fn decode(bytes: impl Read) -> io::Result<String> {
+    let mut decoder = DecodeReaderBytesBuilder::new();
+    io::read_to_string(decoder.encoding(Some(encoding_rs::UTF_8)).bom_override(true).build(bytes))
 }
 
 fn unreadable(name: &str, error: &io::Error) -> Diagnostic {

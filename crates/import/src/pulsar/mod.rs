@@ -75,6 +75,7 @@ pub(crate) fn read(
     }
     conf::write(parts, &pods.environment, catalogue, import);
     write_reported(LOAD_MANAGER, traffic.load_manager.as_ref(), import);
+    write_defaults(import);
     traffic.write_cluster(import);
     if import.make_up(BROKERS, 3) {
         import.lacks("the number of brokers", "pulsar-admin brokers list");
@@ -86,6 +87,21 @@ pub(crate) fn read(
         "pulsar-admin brokers get-all-dynamic-config",
     );
     Ok(())
+}
+
+/// Names the load manager and the shedder even where no file does, since so much depends on them.
+fn write_defaults(import: &mut Import) {
+    if !import.has(LOAD_MANAGER) {
+        import.put(LOAD_MANAGER, "modular", &Origin::label("Pulsar's default"));
+    }
+    if !import.has("pulsar.conf.loadBalancerLoadSheddingStrategy") {
+        let shedder = match import.text(RELEASE).and_then(chart::major_minor) {
+            _ if import.text(LOAD_MANAGER) == Some("extensible") => "TransferShedder",
+            Some((5.., _)) => "AvgShedder",
+            _ => "ThresholdShedder",
+        };
+        import.notes.push(format!("No file names a shedder, so it is the release's: {shedder}."));
+    }
 }
 
 /// Takes what a broker reports of itself, unless the configuration has said it.

@@ -1,8 +1,9 @@
 //! An import as YAML with comments.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use rollcast_document::{Entry, Node, printable, quote};
+use rollcast_document::{Entry, Node, Source, printable, quote};
 use rollcast_import::Import;
 
 use super::variants::Candidate;
@@ -18,7 +19,7 @@ pub(super) fn scenario(
 ) -> String {
     let remarks =
         import.settings.iter().map(|setting| (setting.path.as_str(), setting.remark.as_str()));
-    let mut page = Page { text: String::new(), remarks: remarks.collect() };
+    let mut page = Page { text: String::new(), remarks: remarks.collect(), source: None };
     page.preamble(files, import);
     page.text += "version: 1\n";
     if let Some(name) = tree.get("name") {
@@ -38,6 +39,8 @@ pub(super) fn scenario(
 struct Page<'a> {
     text: String,
     remarks: BTreeMap<&'a str, &'a str>,
+    /// What the last comment cited.
+    source: Option<Arc<Source>>,
 }
 
 impl Page<'_> {
@@ -91,7 +94,15 @@ impl Page<'_> {
             let remark = self.remarks.get(path).filter(|remark| !remark.is_empty());
             let remark = remark.map_or(String::new(), |remark| format!(": {}", printable(remark)));
             let line = format!("{:indent$}{head} {node}", "");
-            self.text += &format!("{line:COMMENT_COLUMN$} # {}{remark}\n", node.origin);
+            // Among a million bundles, a file's name on each line would be most of the text.
+            let follows = head == "-"
+                && self.source.as_ref().is_some_and(|last| Arc::ptr_eq(last, node.origin.source()));
+            let origin = match node.origin.line().filter(|_| follows) {
+                Some(number) => format!("line {number}"),
+                None => node.origin.to_string(),
+            };
+            self.source = Some(Arc::clone(node.origin.source()));
+            self.text += &format!("{line:COMMENT_COLUMN$} # {origin}{remark}\n");
         } else if node.is_list() {
             self.text += &format!("{:indent$}{head}\n", "");
             node.items().iter().for_each(|item| self.value("-", indent + 2, "", item));

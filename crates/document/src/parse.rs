@@ -203,6 +203,9 @@ impl<'a> Builder<'a> {
             _ if self.source.text().contains(":\u{a0}") => {
                 "a colon is followed by a non-breaking space; type a plain one"
             }
+            _ if self.source.text().lines().any(|line| line.trim_start().starts_with("//")) => {
+                "start a comment with `#`, not `//`"
+            }
             _ if has_bare_placeholder => {
                 "inside braces or brackets a placeholder needs quotes, as in \"${POD_NAME}\""
             }

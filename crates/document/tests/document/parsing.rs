@@ -53,6 +53,7 @@ fn broken_text_names_its_cause() {
     for (text, cause) in [
         ("a: 1\nb: {id: ${POD_NAME}}", "needs quotes"),
         ("a:\n\tb: 1", "not tabs"),
+        ("// note\n{\"a\": 1}", "with `#`"),
         ("a: 1\nb: {{ .Values.b }}", "helm template"),
         ("a: 1\nb: &b [*b]", "its own anchor"),
     ] {

@@ -68,7 +68,9 @@ pub(crate) fn parse(source: &Arc<Source>) -> Result<Vec<Properties>, Diagnostic>
         let origin = Origin::new(source, line.line_number(), 0);
         match line.consume_content() {
             LineContent::KVPair(key, value) => {
-                current.entries.push((key, Node::scalar(value.trim(), &origin)));
+                let value = value.trim();
+                let bare = value.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+                current.entries.push((key, Node::scalar(bare.unwrap_or(value), &origin)));
             }
             LineContent::Comment(comment) if comment.trim() == "---" => {
                 documents.push(std::mem::take(&mut current));

@@ -49,6 +49,6 @@ impl Workload<'_> {
 }
 
 fn seconds_between(from: Option<&Node>, to: Option<&Node>) -> Option<f64> {
-    let instant = |node: Option<&Node>| humantime::parse_rfc3339_weak(node?.text()?).ok();
-    Some(instant(to)?.duration_since(instant(from)?).ok()?.as_secs_f64())
+    let instant = |node: Option<&Node>| node?.text()?.parse::<jiff::Timestamp>().ok();
+    Some(instant(to)?.duration_since(instant(from)?).as_secs_f64())
 }

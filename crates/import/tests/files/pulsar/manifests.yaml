@@ -52,6 +52,6 @@ metadata:
   labels: {component: broker}
 status:
   conditions:
-    - {type: Ready, status: "True", lastTransitionTime: "2026-05-04T10:00:49Z"}
+    - {type: Ready, status: "True", lastTransitionTime: "2026-05-04T15:30:49+05:30"}
   containerStatuses:
     - {name: broker, restartCount: 0, state: {running: {startedAt: "2026-05-04T10:00:07Z"}}}

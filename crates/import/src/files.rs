@@ -131,7 +131,7 @@ impl Files {
     }
 }
 
-const KINDS: &str = "give Pulsar's Helm values, Kubernetes manifests, broker.conf, load reports, \
+const KINDS: &str = "give Pulsar's Helm values, manifests (from `helm template` for any other chart), broker.conf, load reports, \
     bundle lists, metrics, logs, Spring or consumer properties, `kafka-consumer-groups --describe` \
     output, or a CSV with a bundle or partition column and a msg_rate column";
 
@@ -178,7 +178,8 @@ fn flat_settings(documents: Vec<Properties>) -> Option<Content> {
 }
 
 fn documents(source: &Arc<Source>) -> Result<Vec<Content>, Diagnostic> {
-    let documents = parse_all(source, Duplicates::LastWins)?;
+    let unfiltered = kafka::without_build_tokens(source);
+    let documents = parse_all(unfiltered.as_ref().unwrap_or(source), Duplicates::LastWins)?;
     let has_spring = |root: &Node| root.entries().iter().any(|e| kafka::is_spring_key(&e.key));
     if documents.iter().any(has_spring) {
         return Ok(vec![Content::Spring(documents.iter().map(Properties::from_tree).collect())]);

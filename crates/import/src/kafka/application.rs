@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rollcast_document::{Diagnostic, Node, Origin, Source};
+use rollcast_document::{Diagnostic, Duplicates, Node, Origin, Source, parse_all};
 
 use super::placeholders::{Meaning, resolve};
 use super::{POD_NAME, RANDOM, profiles};
@@ -15,6 +15,21 @@ use crate::{Import, Options};
 
 pub(crate) fn is_spring_key(key: &str) -> bool {
     key == "spring" || key.starts_with("spring.")
+}
+
+/// A Spring file from a source tree may hold Maven's `@project.version@`, which is not YAML until
+/// the build fills it in. This makes each such value a placeholder that nothing sets.
+pub(crate) fn without_build_tokens(source: &Source) -> Option<Arc<Source>> {
+    let text = source.text();
+    let respell = |line: &str| {
+        let (key, value) = line.split_once(": @")?;
+        let (name, rest) = value.split_once('@')?;
+        Some(format!("{key}: ${{{name}}}{rest}"))
+    };
+    (text.contains(": @") && text.contains("spring")).then(|| {
+        let lines = text.split_inclusive('\n').map(|line| respell(line).unwrap_or(line.into()));
+        Arc::new(Source::new(source.name(), lines.collect::<String>()).confidential())
+    })
 }
 
 /// One spelling for `groupId`, `group-id` and `group_id`, and for `a[b.c]` and `a.b.c`.
@@ -52,7 +67,7 @@ pub(super) struct Application {
     pub(super) environment: Option<Environment>,
     /// The names of the variables, by their letters.
     variables: BTreeMap<String, String>,
-    /// `-Dkey=value` and `--key=value` by relaxed key, which beat all else.
+    /// `-Dkey=value`, `--key=value` and `SPRING_APPLICATION_JSON` by relaxed key. They beat all else.
     arguments: BTreeMap<String, Node>,
     pub(super) is_spring: bool,
 }
@@ -70,6 +85,7 @@ impl Application {
         let variables: BTreeMap<_, _> = names.map(|name| (letters(name), name.clone())).collect();
         let is_spring = variables.keys().any(|name| name.starts_with("spring"));
         let mut application = Self { environment, variables, is_spring, ..Self::default() };
+        application.add_json()?;
         application.add_arguments(workload);
 
         let mounted = mounted_files(objects, workload)?;
@@ -93,6 +109,21 @@ impl Application {
         application.is_spring |= !documents.is_empty();
         application.activate(&documents, options, import);
         Ok(application)
+    }
+
+    fn add_json(&mut self) -> Result<(), Diagnostic> {
+        let variable = self
+            .environment
+            .as_ref()
+            .and_then(|environment| environment.get("SPRING_APPLICATION_JSON"));
+        if let Some((Variable::Text(json), origin)) = variable {
+            let source = Arc::new(Source::label(origin.to_string(), json));
+            for root in parse_all(&source, Duplicates::LastWins)? {
+                let entries = Properties::from_tree(&root).entries.into_iter();
+                self.arguments.extend(entries.map(|(key, value)| (relaxed(&key), value)));
+            }
+        }
+        Ok(())
     }
 
     fn add_arguments(&mut self, workload: Option<&Workload<'_>>) {

@@ -9,8 +9,8 @@ mod topics;
 
 use rollcast_document::{Diagnostic, Origin};
 
-pub(crate) use self::application::is_spring_key;
 use self::application::{Application, mounted_files};
+pub(crate) use self::application::{is_spring_key, without_build_tokens};
 pub(crate) use self::consumer::is_consumer_key;
 use self::topics::Topics;
 use crate::files::{Content, Part};

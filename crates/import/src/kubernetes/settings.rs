@@ -46,8 +46,10 @@ impl Workload<'_> {
             };
             import.lacks(format!("the variables in the {kind} {name}"), remedy);
         }
-        if self.template.items_at("spec.containers").len() > 1 {
-            import.notes.push(format!("The pod's container is `{}`.", self.container_name()));
+        if Self::all(self.objects).len() > 1 {
+            import
+                .notes
+                .push(format!("The workload is `{}`; --workload chooses another.", self.label()));
         }
     }
 

@@ -45,8 +45,11 @@ impl<'a> Workload<'a> {
         score: impl Fn(&Self) -> u32,
     ) -> Result<Option<Self>, Diagnostic> {
         let all = Self::all(objects);
-        let mut scored: Vec<(u32, Self)> =
-            all.iter().filter(|one| one.answers_to(wanted)).map(|one| (score(one), *one)).collect();
+        let mut scored: Vec<(u32, Self)> = all
+            .iter()
+            .filter(|one| one.answers_to(wanted))
+            .map(|one| (2 * score(one) + u32::from(!one.is_sidecar()), *one))
+            .collect();
         let best = scored.iter().map(|(score, _)| *score).max();
         scored.retain(|(score, _)| Some(*score) == best);
         match (&scored[..], wanted) {
@@ -78,7 +81,22 @@ impl<'a> Workload<'a> {
         names_it(wanted) || unqualified.is_some_and(|(_, rest)| names_it(rest))
     }
 
-    fn label(&self) -> String {
+    fn is_sidecar(&self) -> bool {
+        let usual = ["proxy", "envoy", "fluent", "exporter", "agent", "collector", "sidecar"];
+        let annotations = self.template.at("metadata.annotations");
+        let default =
+            annotations.and_then(|all| all.get("kubectl.kubernetes.io/default-container")?.text());
+        let main = default.unwrap_or(self.name());
+        match self.template.items_at("spec.containers") {
+            [] | [_] => false,
+            all if all.iter().any(|container| container.text_at("name") == Some(main)) => {
+                self.container_name() != main
+            }
+            _ => usual.iter().any(|word| self.container_name().contains(word)),
+        }
+    }
+
+    pub(super) fn label(&self) -> String {
         let namespace = namespace_of(self.object).map_or(String::new(), |name| format!("{name}/"));
         match self.template.items_at("spec.containers").len() {
             0 | 1 => format!("{namespace}{}", self.name()),

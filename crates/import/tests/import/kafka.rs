@@ -138,3 +138,21 @@ fn the_list_of_members_shows_the_idle_ones() {
          kafka.topics = [{name: letters, partitions: 3, msg_rate: 150}, {name: parcels, partitions: 1, msg_rate: 50}]",
     );
 }
+
+#[test]
+fn a_token_that_the_build_has_not_filled_in_is_unknown() {
+    let found = import(&[
+        "version: @project.version@\nspring.kafka.consumer:\n  max-poll-records: @records@\n  heartbeat-interval: 1s",
+    ]);
+    assert_values(&found, "kafka.consumer.heartbeat.interval.ms = 1000");
+    assert_mentions(&found, &["typed:3: nothing sets records"]);
+}
+
+#[test]
+fn json_in_the_environment_counts_and_a_sidecar_does_not() {
+    let manifest = r#"{kind: Deployment, metadata: {name: a}, spec: {template: {spec: {containers: [
+        {name: istio-proxy, readinessProbe: {periodSeconds: 2}}, {name: main, readinessProbe: {periodSeconds: 7}}]}}}}"#;
+    assert_values(&import(&[manifest]), "kubernetes.readinessProbe.periodSeconds = 7");
+    let json = r#"name: main, env: [{name: SPRING_APPLICATION_JSON, value: '{"spring.kafka": {"listener.concurrency": 5}}'}]"#;
+    assert_values(&import(&[&manifest.replace("name: main", json)]), "kafka.app.concurrency = 5");
+}

@@ -37,13 +37,13 @@ pub(crate) struct Claims {
 #[derive(Debug)]
 pub(crate) enum Request {
     /// JoinGroup, with an identity if the member has no id. Its heartbeats pause.
-    Join(Option<Identity>, Claims),
+    Join(Option<Box<Identity>>, Claims),
     /// SyncGroup in this generation. Its heartbeats resume.
     Sync(i64),
     /// A heartbeat of either protocol. Later ones are implied until [`Request::Quiet`].
     Heartbeat(i64),
     /// The consumer protocol's heartbeat with epoch 0.
-    Enter(Identity),
+    Enter(Box<Identity>),
     /// The consumer protocol's heartbeat that reports what the member now holds.
     Confirm(Vec<u32>),
     /// LeaveGroup, or epoch -1.

@@ -86,8 +86,7 @@ impl Recording {
         let pods: Map<_, _> =
             founders.map(|process| (process.name.clone(), process.overrides())).collect();
         json!({
-            // The recordings count each window on its own.
-            "outage_gap": "0s",
+
             "kafka": {
                 "replicas": pods.len(),
                 "topics": self.topics.iter().map(topic).collect::<Vec<_>>(),

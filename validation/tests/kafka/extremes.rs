@@ -56,11 +56,29 @@ fn hours_of_overload_in_tiny_batches_take_few_events() {
 }
 
 #[test]
-fn an_idle_group_costs_nothing_however_long_it_waits() {
-    let events =
-        |wait| group().suffering(&format!("{{at: {wait}, stop: consumer-0}}")).run(1).0[0].events;
+fn a_group_that_keeps_up_costs_nothing_however_long_it_waits() {
+    for batch in ["5ms", "200ms"] {
+        let group = group().set(format!("kafka.timing.batch={batch}"));
+        let events =
+            |wait| group.suffering(&format!("{{at: {wait}, stop: consumer-0}}")).run(1).0[0].events;
 
-    assert!(events("40h") < events("1m") + 200);
+        assert!(events("40h") < events("1m") + 200, "{batch}");
+    }
+}
+
+#[test]
+fn batches_taken_as_one_cost_what_single_ones_do() {
+    let crashed = group().set("kafka.timing.batch=400ms").suffering("{at: 5m, crash: consumer-0}");
+    // Where a full batch would be this long, every batch is simulated.
+    let (joined, single) =
+        (crashed.run(100), crashed.set("kafka.consumer.max.poll.records=5000").run(100));
+    let events = |runs: &rollcast_validation::Runs| runs.0[0].events;
+
+    assert!(2 * events(&joined) < events(&single));
+    for metric in [Duplicates, UnavailableSeconds, PeakLag] {
+        let (joined, single) = (joined.mean(metric), single.mean(metric));
+        assert!((joined / single - 1.0).abs() < 0.03, "{metric}: {joined} or {single}");
+    }
 }
 
 #[test]

@@ -92,7 +92,7 @@ variants:
         concurrency = 1 + dice.roll(2),
         sigterm = dice.pick(&["graceful", "graceful", "graceful", "ignored", "exit"]),
         ready = dice.pick(&["started", "joined"]),
-        batch = dice.pick(&["0s", "5ms", "700ms", "3s", "{min: 0s, max: 4s}"]),
+        batch = dice.pick(&["0s", "5ms", "100ms", "400ms", "{min: 50ms, max: 300ms}", "700ms", "3s", "{min: 0s, max: 4s}"]),
         revoke = dice.pick(&["0s", "0s", "300ms"]),
         assign = dice.pick(&["0s", "0s", "1s"]),
         kind = dice.pick(&["StatefulSet", "Deployment"]),

@@ -20,7 +20,7 @@ fn fill_quotas(group: Group<'_>, topics: &[u32]) -> Vec<u32> {
     let (least, extra_slots) = group.even_share(topics);
     let mut owners = group.unowned();
     let mut dropped = Vec::new();
-    let mut short = Vec::new();
+    let mut short = Vec::with_capacity(least + 1);
     for (place, member) in group.in_hash_order().into_iter().enumerate() {
         let mut room = least + usize::from(place < extra_slots);
         for partition in group.live_claims(member) {

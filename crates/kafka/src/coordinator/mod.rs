@@ -146,7 +146,7 @@ impl Coordinator {
         let seated = self.roster.find(member).is_ok();
         match request {
             Request::Join(identity, claims) => {
-                if let Err(refusal) = self.join(now, member, identity, claims) {
+                if let Err(refusal) = self.join(now, member, identity.map(|boxed| *boxed), claims) {
                     self.reply(member, Reply::Failed(refusal));
                 }
             }
@@ -160,7 +160,7 @@ impl Coordinator {
                 self.answer_heartbeat(member, result);
             }
             Request::Enter(identity) => {
-                let result = self.enter(now, member, identity);
+                let result = self.enter(now, member, *identity);
                 self.answer_heartbeat(member, result);
             }
             Request::Confirm(owned) => {

@@ -70,7 +70,7 @@ impl Bench {
         instance: Option<&str>,
         consumer: &[(&str, &str)],
     ) -> Vec<(MemberId, Reply)> {
-        let identity = self.identity(member, instance, consumer);
+        let identity = Box::new(self.identity(member, instance, consumer));
         match identity.settings.protocol {
             Protocol::Classic => {
                 self.send(member, Request::Join(Some(identity), Claims::default()))

@@ -69,7 +69,9 @@ pub(super) fn never_stable(case: &Case<'_>) -> Option<Finding> {
         case.scene.plan.phases().iter().any(|phase| phase.procedure == Procedure::RollingUpdate);
     let (length, rebalances) =
         (case.metric(Metric::RolloutSeconds), case.metric(Metric::Rebalances));
-    let lost = case.cause(Cause::Rebalance) + case.cause(Cause::WarmUp);
+    // Waiting for a member that is gone has a finding of its own.
+    let lost = case.cause(Cause::Rebalance) + case.cause(Cause::WarmUp)
+        - case.evidence.absent_barriers.idle;
     let stopped = lost / case.partitions() as f64;
     let message = format!(
         "Rebalances stopped the whole group for {stopped:.0}s in a rollout of {length:.0}s: the next \

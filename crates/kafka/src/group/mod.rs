@@ -181,7 +181,7 @@ impl Workload for Kafka {
         match timer {
             Timer::Coordinator => self.coordinator.wake(cx.now),
             Timer::Member(member) => self.tell(member, Input::Timer, cx),
-            Timer::Beat(member) => self.tell(member, Input::Beat, cx),
+            Timer::Beat(member) => self.drive(member, cx, Member::beat),
             Timer::Started(process) => self.start_polling(process, cx),
             Timer::CloseBegins(process) => self.close(process, cx),
             Timer::ShutdownPhaseEnds(process) => self.give_up_closing(process, cx),

@@ -63,6 +63,7 @@ impl Kafka {
         }
     }
 
+    #[inline]
     fn hear_member(&mut self, member: MemberId, output: Output, cx: &mut Cx<'_>) {
         let process = self.members[member].process;
         match output {

@@ -7,6 +7,7 @@ mod lag;
 mod traffic;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use rollcast_engine::{Span, Time};
 
@@ -147,8 +148,33 @@ impl Log {
     }
 
     /// Someone has processed the records between two offsets, having `begun` on the first then.
+    #[inline]
     pub(crate) fn process(&mut self, now: Time, partition: u32, from: Time, to: Time, begun: Time) {
         let processed = self.processed(now, partition);
+        let all = self.records(partition, from, to);
+        let row = &mut self.partitions[partition as usize];
+        if from != processed || row.streams > 0 {
+            return self.process_out_of_turn(now, partition, from..to, begun);
+        }
+        row.processed = to;
+        if all > 0.0 {
+            let max_delay = &mut self.topics[row.topic as usize].totals.max_delay;
+            *max_delay = (begun - from).max(*max_delay);
+            self.work += all;
+            self.shift_lag(now, partition, -all, 0.0);
+        }
+    }
+
+    /// The same, for records that do not follow on from the last ones processed.
+    #[cold]
+    fn process_out_of_turn(
+        &mut self,
+        now: Time,
+        partition: u32,
+        offsets: Range<Time>,
+        begun: Time,
+    ) {
+        let (from, to, processed) = (offsets.start, offsets.end, self.processed(now, partition));
         let all = self.records(partition, from, to);
         let fresh = self.records(partition, from.max(processed), to);
         let passed_over = self.records(partition, processed, from);
@@ -231,9 +257,11 @@ impl Log {
     /// Changes the lag and its slope. A long batch uses this to show its progress before it ends.
     #[inline]
     pub(crate) fn shift_lag(&mut self, now: Time, partition: u32, jump: f64, slope: f64) {
-        let topic = self.topic(partition);
-        self.topics[topic as usize].meter.change(now, jump, slope);
         self.total.change(now, jump, slope);
+        if self.topics.len() > 1 {
+            let topic = self.topic(partition);
+            self.topics[topic as usize].meter.change(now, jump, slope);
+        }
     }
 
     /// Each topic's totals. All streams and batches must have ended.
@@ -256,6 +284,9 @@ impl Log {
         let near = |a: f64, b: f64| (a - b).abs() <= 1e-6 * (1.0 + produced + lag);
         debug_assert!(near(produced, accounted), "produced {produced}, accounted for {accounted}");
         debug_assert!(near(lag, self.total.lag()), "lag {lag}, metered {}", self.total.lag());
+        if let [only] = &mut self.topics[..] {
+            only.meter = self.total.clone();
+        }
         self.topics.iter().map(|t| Totals { peak_lag: t.meter.peak(), ..t.totals }).collect()
     }
 
@@ -268,7 +299,7 @@ impl Log {
         self.total.trace()
     }
 
-    fn all(&self) -> std::ops::Range<u32> {
+    fn all(&self) -> Range<u32> {
         0..self.partitions.len() as u32
     }
 }

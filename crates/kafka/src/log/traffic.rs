@@ -31,10 +31,17 @@ impl Traffic {
 
     /// The records produced between two moments.
     #[inline]
-    pub(super) fn records(&self, partition: u32, from: Time, mut to: Time) -> f64 {
-        if from >= self.current.since {
-            return self.rate(partition) * (to - from).as_secs_f64();
+    pub(super) fn records(&self, partition: u32, from: Time, to: Time) -> f64 {
+        if from < self.current.since {
+            return self.records_across_eras(partition, from, to);
         }
+
+        self.rate(partition)
+            * (to.max(from).as_micros().saturating_sub(from.as_micros()) as f64 / 1e6)
+    }
+
+    #[cold]
+    fn records_across_eras(&self, partition: u32, from: Time, mut to: Time) -> f64 {
         let mut records = 0.0;
         for era in [&self.current].into_iter().chain(self.past.iter().rev()) {
             records += era.rates[partition as usize] * (to - from.max(era.since)).as_secs_f64();

@@ -120,7 +120,7 @@ impl Member {
         let partitions =
             if held { self.reader.partitions() } else { self.classic.last.partitions.clone() };
         let claims = Claims { partitions, generation: self.classic.last.generation, held };
-        let identity = (!self.classic.has_id).then(|| self.identity());
+        let identity = (!self.classic.has_id).then(|| Box::new(self.identity()));
         self.stop_heart(cx);
         self.heart.expect_news(false);
         cx.send(Request::Join(identity, claims));
@@ -160,6 +160,10 @@ impl Member {
         }
         if self.reader.is_empty() {
             self.classic.phase = Phase::Gaining(assignment);
+            return;
+        }
+        if self.reader.holds_exactly(&assignment) {
+            self.classic.phase = Phase::Gaining(Vec::new());
             return;
         }
         let held = self.reader.partitions();

@@ -35,6 +35,26 @@ impl Commits {
         self.due = now + profile.consumer.auto_commit_interval;
     }
 
+    /// Returns the last commit, if any, of a cruise whose polls came each `cycle` up to `polled`.
+    pub(super) fn pass_cruise(
+        &mut self,
+        polled: Time,
+        cycle: Span,
+        profile: &Profile,
+    ) -> Option<Time> {
+        if profile.commit != Commit::Auto {
+            self.last = polled;
+            return Some(polled);
+        }
+        // Auto-commit waits for the first poll after its timer.
+        let (polls, interval) = (Ticker::new(polled, cycle), profile.consumer.auto_commit_interval);
+        let first = Some(polls.next_at_or_after(self.due)).filter(|&first| first <= polled)?;
+        let period = polls.next_at_or_after(first + interval) - first;
+        self.last = Ticker::new(first, period).last_at_or_before(polled);
+        self.due = self.last + interval;
+        Some(self.last)
+    }
+
     /// Returns the time of the last commit of a member that was `assigned` long ago.
     pub(super) fn start_settled(&mut self, now: Time, assigned: Time, profile: &Profile) -> Time {
         let ticker = Ticker::new(assigned, profile.consumer.auto_commit_interval);
@@ -95,8 +115,9 @@ impl Member {
         let commits = &mut self.commits;
         match (self.profile.commit, self.reader.stream_cycle()) {
             (Commit::Auto, _) => {
-                let polling =
-                    self.thread.is_polling() || self.profile.app.client == Client::Librdkafka;
+                let in_background = self.profile.app.client == Client::Librdkafka
+                    && self.thread.batch_end().is_some();
+                let polling = self.thread.is_polling() || in_background;
                 if polling && commits.due <= cx.now {
                     let ticker =
                         Ticker::new(commits.due, self.profile.consumer.auto_commit_interval);
@@ -118,10 +139,13 @@ impl Member {
 
     /// Notes whether commits will succeed unseen. One that will fail is how the member finds out.
     pub(super) fn plan_commits(&mut self, cx: &mut Context<'_>) {
-        let tries = self.may_commit() && self.frozen_since.is_none() && self.ending.is_none();
+        if !self.may_commit() || self.frozen_since.is_some() || self.ending.is_some() {
+            self.commits.accepted = false;
+            return;
+        }
         let answer = cx.coordinator.check_commit(self.id, self.classic.generation);
-        let was_accepted = std::mem::replace(&mut self.commits.accepted, tries && answer.is_ok());
-        let Some(cycle) = self.reader.stream_cycle().filter(|_| tries) else { return };
+        let was_accepted = std::mem::replace(&mut self.commits.accepted, answer.is_ok());
+        let Some(cycle) = self.reader.stream_cycle() else { return };
         let automatic = self.profile.commit == Commit::Auto;
         if !automatic && was_accepted && answer.is_err() && self.reader.rate(cx.log) > 0.0 {
             self.commits.due = cx.now + cycle;

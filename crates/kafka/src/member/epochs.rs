@@ -83,7 +83,7 @@ impl Member {
             Phase::Outside => {
                 (self.epochs.phase, self.epochs.just_entered) = (Phase::Stable, true);
                 self.restart_heart(cx.now);
-                cx.send(Request::Enter(self.identity()));
+                cx.send(Request::Enter(Box::new(self.identity())));
             }
             Phase::Stable => return self.begin_reconciling(cx),
             Phase::Revoking => {

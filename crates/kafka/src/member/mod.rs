@@ -8,6 +8,7 @@ mod commits;
 mod epochs;
 mod heart;
 mod reader;
+mod shortcuts;
 mod thread;
 
 use std::sync::Arc;
@@ -55,6 +56,8 @@ pub(crate) struct Member {
     /// Whether it knows that its partitions are no longer its own.
     lost: bool,
     stall: Span,
+    /// Batches since anything last happened to it.
+    quiet_batches: u32,
     ending: Option<Ending>,
     failed: bool,
     frozen_since: Option<Time>,
@@ -79,8 +82,7 @@ enum Ending {
 pub(crate) enum Input {
     /// A time that it asked for has come. Too many do no harm.
     Timer,
-    /// The same, for a heartbeat.
-    Beat,
+
     News,
     /// An answer, which left the coordinator after this delay.
     Reply(Reply, Span),
@@ -172,6 +174,7 @@ impl Member {
             record_at: Time::ZERO,
             lost: false,
             stall: Span::ZERO,
+            quiet_batches: 0,
             ending: None,
             failed: false,
             frozen_since: None,
@@ -206,16 +209,17 @@ impl Member {
         if self.has_ended() {
             return;
         }
+
+        let cut = !matches!(input, Input::Timer) && self.end_shortcut(cx);
         self.catch_up_on_commits(cx);
-        let cut = !matches!(input, Input::Timer | Input::Beat) && self.cut_haul(cx);
-        let polls = cut || !matches!(input, Input::News | Input::Beat);
+        // News waits for a heartbeat, and these answers are still on their way.
+        let early =
+            matches!(input, Input::News | Input::Reply(Reply::Joined(_) | Reply::Synced(_), _));
+        let polls = cut || !early;
         match input {
             Input::Timer if self.frozen_since.is_some() => {}
             Input::Timer => self.pass_thread_timers(cx),
-            Input::Beat if self.heart.take_due(cx.now) => {
-                cx.send(Request::Heartbeat(self.classic.generation))
-            }
-            Input::Beat => {}
+
             Input::News => self.heart.expect_news(true),
             Input::Reply(reply, delay) => self.receive(reply, delay, cx),
             Input::Stall(length) => self.stall += length,
@@ -229,6 +233,14 @@ impl Member {
             self.run_thread(cx);
         }
         self.conclude(cx);
+    }
+
+    /// A time that it asked for with [`Output::BeatAt`] has come.
+    pub(crate) fn beat(&mut self, cx: &mut Context<'_>) {
+        if self.heart.take_due(cx.now) {
+            cx.send(Request::Heartbeat(self.classic.generation));
+            cx.out.extend(self.heart.schedule(cx.now, cx.every_tick).map(Output::BeatAt));
+        }
     }
 
     /// How it introduces itself. Each call draws a new member id.

@@ -3,10 +3,12 @@
 //! A member that keeps up with short batches *streams*: it processes each record as it arrives and
 //! needs no events. Any other works batch by batch.
 
+use std::ops::Range;
+
 use rollcast_engine::{Draw, Span, Time};
 
 use crate::log::Log;
-use crate::pace::PROMPT;
+use crate::pace::{PROMPT, Pace};
 use crate::profile::Profile;
 
 /// How long the broker holds a fetch that finds no record (`fetch.max.wait.ms`).
@@ -100,6 +102,10 @@ impl Reader {
         self.cursors.iter().map(|cursor| cursor.partition).collect()
     }
 
+    pub(super) fn holds_exactly(&self, partitions: &[u32]) -> bool {
+        self.cursors.iter().map(|cursor| &cursor.partition).eq(partitions)
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.cursors.is_empty()
     }
@@ -191,7 +197,7 @@ impl Reader {
             return;
         }
         self.pause(now, log, profile);
-        let waits = self.buffered(log) < ONE_RECORD;
+        let waits = self.unknown == self.cursors.len() || self.buffered(log) < ONE_RECORD;
         for cursor in &mut self.cursors {
             match cursor.offset {
                 Offset::Unknown if !waits => cursor.offset = Offset::Asked,
@@ -219,10 +225,11 @@ impl Reader {
     pub(super) fn read(
         &mut self,
         now: Time,
-        Poll { stall, haul, draw }: Poll,
+        poll: Poll,
         log: &mut Log,
         profile: &Profile,
     ) -> Reading {
+        let stall = poll.stall;
         if self.stream.is_some() && stall == Span::ZERO {
             return Reading::Streaming;
         }
@@ -243,17 +250,32 @@ impl Reader {
                 now + Span::from_secs_f64((1.0 - backlog) / rate) + Span::TICK,
             );
         }
-        let hauled = pace.records_in(haul).min(self.buffered(log) - pace.records_in(PROMPT));
-        let is_haul = haul > PROMPT && pace.can_haul() && hauled >= 2.0 * pace.records_in(PROMPT);
-        let records = self.take(now, if is_haul { hauled } else { pace.records_in(PROMPT) }, log);
-        self.prefetch(now, rate, log);
+        Reading::Working(self.take_batch(now, poll, log, pace))
+    }
+
+    /// Takes records from the buffer. Only an empty buffer is filled first.
+    pub(super) fn take_batch(&mut self, now: Time, poll: Poll, log: &Log, pace: &Pace) -> Batch {
+        let Poll { stall, haul, draw } = poll;
+        let mut buffered = self.buffered(log);
+        if buffered < ONE_RECORD {
+            self.cursors.iter_mut().for_each(|cursor| cursor.fetched = now);
+            buffered = self.buffered(log);
+        }
+        let step = pace.records_in(PROMPT);
+        let hauled = if haul > PROMPT && pace.can_haul() {
+            pace.records_in(haul).min(buffered - step)
+        } else {
+            0.0
+        };
+        let is_haul = hauled >= 2.0 * step;
+        let records = self
+            .take((if is_haul { hauled } else { step } / buffered.max(ONE_RECORD)).min(1.0), log);
+        self.prefetch(now, log);
         let (fixed, per_record) = pace.draw(records, draw);
         let until = now + (stall + fixed + per_record).max(Span::TICK);
-        Reading::Working(Batch {
-            records_from: if is_haul { now } else { now + stall + fixed },
-            until,
-            is_haul,
-        })
+        let records_from =
+            if is_haul || stall + fixed <= PROMPT { now } else { now + stall + fixed };
+        Batch { records_from, until, is_haul }
     }
 
     fn begin_stream(&mut self, now: Time, cycle: Span, log: &mut Log, profile: &Profile) {
@@ -273,13 +295,8 @@ impl Reader {
         self.stream = Some(Stream { since: now, cycle });
     }
 
-    /// Takes up to `limit` records from the buffer. Only an empty buffer is filled first.
-    fn take(&mut self, now: Time, limit: f64, log: &Log) -> f64 {
-        if self.buffered(log) < ONE_RECORD {
-            self.cursors.iter_mut().for_each(|cursor| cursor.fetched = now);
-        }
-        let buffered = self.buffered(log);
-        let share = (limit / buffered).min(1.0);
+    /// Takes this share of each partition's buffer, and returns how many records that is.
+    fn take(&mut self, share: f64, log: &Log) -> f64 {
         self.behind |= share < 1.0;
         for cursor in self.cursors.iter_mut().filter(|cursor| cursor.offset == Offset::Known) {
             let step = (cursor.fetched - cursor.position).scaled(share).max(Span::TICK);
@@ -291,14 +308,58 @@ impl Reader {
     }
 
     /// Fetching runs one poll ahead. A fetch that finds nothing returns with the next record.
-    fn prefetch(&mut self, now: Time, rate: f64, log: &Log) {
+    fn prefetch(&mut self, now: Time, log: &Log) {
         for cursor in self.cursors.iter_mut().filter(|cursor| cursor.position == cursor.fetched) {
             cursor.fetched = now.max(cursor.position);
         }
-        let wait = Span::from_secs_f64((1.0 - self.buffered(log)) / rate) + Span::TICK;
-        if self.slow && wait > Span::TICK && wait <= FETCH_WAIT {
+        if !self.slow {
+            return;
+        }
+        let wait = Span::from_secs_f64((1.0 - self.buffered(log)) / self.rate(log)) + Span::TICK;
+        if wait > Span::TICK && wait <= FETCH_WAIT {
             self.cursors.iter_mut().for_each(|cursor| cursor.fetched = now + wait);
         }
+    }
+
+    /// Whether, between two batches, it is about as far behind as batches of `cycle` leave it.
+    pub(super) fn is_steady(&self, now: Time, cycle: Span, log: &Log) -> bool {
+        let in_place =
+            |cursor: &Cursor| (cycle..=cycle.scaled(2.2)).contains(&(now - cursor.position));
+        self.unknown == 0
+            && self.rate(log) * cycle.as_secs_f64() >= 1.0
+            && self.cursors.iter().all(in_place)
+    }
+
+    /// From now on its lag stays as it is.
+    pub(super) fn begin_cruise(&mut self, now: Time, log: &mut Log) {
+        for &Cursor { partition, position, .. } in &self.cursors {
+            let drain = log.rate(partition);
+            log.shift_lag(now, partition, 0.0, -drain);
+            self.slices.push(Slice { partition, from: position, to: position, drain });
+        }
+        self.draining_since = Some(now);
+    }
+
+    /// Moves on by the records that arrived during `polls`, as the batches in that time would have.
+    pub(super) fn end_cruise(
+        &mut self,
+        now: Time,
+        polls: Range<Time>,
+        log: &mut Log,
+        profile: &Profile,
+    ) {
+        self.stop_draining(now, log);
+        let length = polls.end - polls.start;
+        for (cursor, slice) in self.cursors.iter_mut().zip(self.slices.drain(..)) {
+            cursor.position += length;
+            cursor.fetched += length;
+            process(now, &Slice { to: cursor.position, ..slice }, polls.start, log, profile);
+        }
+    }
+
+    /// Stores the positions that a cruise had this long ago.
+    pub(super) fn commit_earlier(&self, ago: Span, log: &mut Log) {
+        self.known().for_each(|cursor| log.commit(cursor.partition, cursor.position - ago));
     }
 
     /// The batch has reached its records, and will work through them evenly.
@@ -358,6 +419,7 @@ impl Reader {
     }
 }
 
+#[inline]
 fn process(now: Time, slice: &Slice, begun: Time, log: &mut Log, profile: &Profile) {
     let &Slice { partition, from, to, .. } = slice;
     if let Some(until) = profile.unreadable_until(partition, log) {

@@ -3,6 +3,7 @@
 use rollcast_engine::{Span, Ticker, Time, Timing};
 
 use super::reader::{Batch, Poll, Reader, Reading};
+use super::shortcuts::Cruise;
 use super::{Context, Ending, Member, Output, Release, THREAD_PERIOD};
 use crate::config::{Client, Commit, OnUnreadable};
 use crate::log::Log;
@@ -12,13 +13,11 @@ use crate::protocol::Request;
 /// The longest that `close()` waits.
 const CLOSE_TIMEOUT: Span = Span::from_secs(30);
 
-/// The longest run of full batches that is simulated as one.
-const LONGEST_HAUL: Span = Span::from_secs(30);
-
 pub(super) enum Thread {
     /// Inside `poll()`, or streaming: it acts on news at once.
     Polling,
     Away(Absence),
+    Cruising(Cruise),
 }
 
 /// A stretch outside `poll()`.
@@ -52,11 +51,16 @@ impl Thread {
         }
     }
 
+    pub(super) fn is_hauling(&self) -> bool {
+        matches!(self, Self::Away(Absence { task: Task::Batch { batch, .. }, .. }) if batch.is_haul)
+    }
+
     /// Whether it is away for anything but an ordinary batch.
     pub(super) fn is_held_up(&self) -> bool {
         !matches!(
             self,
             Self::Polling
+                | Self::Cruising(_)
                 | Self::Away(Absence {
                     task: Task::Batch { stalled: false, .. },
                     timeout: Time::NEVER,
@@ -86,7 +90,7 @@ impl Member {
         }
     }
 
-    fn return_to_poll(&mut self, cx: &mut Context<'_>) {
+    pub(super) fn return_to_poll(&mut self, cx: &mut Context<'_>) {
         let Thread::Away(absence) = std::mem::replace(&mut self.thread, Thread::Polling) else {
             return;
         };
@@ -228,32 +232,24 @@ impl Member {
     }
 
     fn read(&mut self, cx: &mut Context<'_>) {
-        if self.classic.has_stopped_fetching(&self.profile) {
+        let has_nothing_to_do = self.reader.is_empty() && self.stall == Span::ZERO;
+        if has_nothing_to_do || self.classic.has_stopped_fetching(&self.profile) {
             return;
         }
         self.commit_if_due(cx);
         if !self.is_classic() || self.classic.is_in_generation() {
             self.reader.learn_offsets(cx.now, cx.log, &self.profile);
         }
-        if self.is_blocked(cx) {
+        if self.is_blocked(cx) || self.begin_cruise(cx) {
             return;
         }
+        let haul = self.haul_length(cx.now);
         let stall = std::mem::take(&mut self.stall);
-        let haul = if self.reader.behind && stall == Span::ZERO {
-            self.haul_length(cx.now)
-        } else {
-            Span::ZERO
-        };
         let poll = Poll { stall, haul, draw: self.luck.fork(cx.now.as_micros() as u64) };
         match self.reader.read(cx.now, poll, cx.log, &self.profile) {
             Reading::Streaming => {}
             Reading::Waiting(until) => self.wait_for_record(until, cx),
-            Reading::Working(batch) => {
-                if self.profile.commit == Commit::BeforeProcessing && !batch.is_haul {
-                    self.commit(cx);
-                }
-                self.begin_batch(batch, stall > Span::ZERO, cx);
-            }
+            Reading::Working(batch) => self.begin_batch(batch, stall > Span::ZERO, cx),
         }
         // A refused commit throws at the next poll, which a member with no batch makes at once.
         if self.lost && self.thread.is_polling() {
@@ -300,9 +296,7 @@ impl Member {
                 let polled = Ticker::new(assigned, cycle).last_at_or_before(cx.now);
                 let fixed = pace.mean_length(f64::MIN_POSITIVE);
                 self.reader.start_in_batch(polled, cycle, cx.log);
-                if self.profile.commit == Commit::BeforeProcessing {
-                    self.reader.commit(cx.now, cx.log);
-                }
+
                 self.begin_batch(
                     Batch { records_from: polled + fixed, until: polled + cycle, is_haul: false },
                     false,
@@ -318,11 +312,19 @@ impl Member {
         }
     }
 
-    fn begin_batch(&mut self, batch: Batch, stalled: bool, cx: &mut Context<'_>) {
+    pub(super) fn begin_batch(&mut self, batch: Batch, stalled: bool, cx: &mut Context<'_>) {
+        self.quiet_batches = self.quiet_batches.saturating_add(1);
+        if self.profile.commit == Commit::BeforeProcessing && !batch.is_haul {
+            self.commit(cx);
+        }
         let mut drains_at = Time::NEVER;
-        if batch.until - batch.records_from > PROMPT {
-            drains_at = batch.records_from.max(cx.now);
-            cx.remind(drains_at);
+        if batch.until - batch.records_from.max(cx.now) > PROMPT {
+            if batch.records_from > cx.now {
+                drains_at = batch.records_from;
+                cx.remind(drains_at);
+            } else {
+                self.reader.begin_records(cx.now, batch.until, cx.log);
+            }
         }
         self.leave_poll(Task::Batch { batch, drains_at, stalled }, batch.until, cx);
     }
@@ -385,34 +387,10 @@ impl Member {
         if let Thread::Away(Absence { task: Task::Batch { batch, .. }, .. }) = self.thread {
             let frozen = self.frozen_since.map_or(Span::ZERO, |since| now - since);
             self.reader.end_batch(now, batch.delayed(frozen), log, &self.profile);
+        } else if let Thread::Cruising(cruise) = self.thread {
+            self.book_cruise(now, cruise, log);
         }
         self.reader.pause(now, log, &self.profile);
-    }
-
-    /// How long it may work through a backlog in one haul, if nothing is expected meanwhile.
-    fn haul_length(&self, now: Time) -> Span {
-        if self.heart.has_news() || !self.is_at_rest() {
-            return Span::ZERO;
-        }
-        let longest = LONGEST_HAUL.min(self.profile.consumer.max_poll_interval);
-        if self.profile.commit == Commit::Auto {
-            longest.min(self.commits.due() - now)
-        } else {
-            longest
-        }
-    }
-
-    /// Ends a haul where it has got to, because something has happened. Says whether there was one.
-    pub(super) fn cut_haul(&mut self, cx: &mut Context<'_>) -> bool {
-        let Thread::Away(Absence {
-            task: Task::Batch { batch: Batch { is_haul: true, .. }, .. },
-            ..
-        }) = self.thread
-        else {
-            return false;
-        };
-        self.return_to_poll(cx);
-        true
     }
 }
 

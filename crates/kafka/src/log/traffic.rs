@@ -46,6 +46,9 @@ impl Traffic {
         for era in [&self.current].into_iter().chain(self.past.iter().rev()) {
             records += era.rates[partition as usize] * (to - from.max(era.since)).as_secs_f64();
             to = to.min(era.since);
+            if to <= from {
+                break;
+            }
         }
         records
     }

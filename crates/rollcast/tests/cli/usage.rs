@@ -1,5 +1,7 @@
 //! Help, completions, the schema, `import`, and mistakes on the command line.
 
+use rollcast_ledger::{Cause, Metric, Trigger};
+
 use crate::harness::{Folder, KAFKA, says};
 
 const COMMANDS: [&str; 11] = [
@@ -64,4 +66,16 @@ fn mistakes_exit_2_with_a_hint() {
     ] {
         folder.refuses(line, words);
     }
+}
+
+#[test]
+fn the_manual_explains_every_metric_cause_and_trigger() {
+    let manual = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/metrics.md");
+    let manual = std::fs::read_to_string(manual).unwrap();
+    let names = (Metric::ALL.iter().map(|metric| metric.name()))
+        .chain(Cause::ALL.iter().map(|cause| cause.name()))
+        .chain(Trigger::ALL.iter().map(|trigger| trigger.name()));
+    let missing: Vec<&str> =
+        names.filter(|name| !manual.contains(&format!("| `{name}` |"))).collect();
+    assert!(missing.is_empty(), "docs/metrics.md lacks {missing:?}");
 }

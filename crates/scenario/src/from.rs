@@ -1,8 +1,9 @@
 //! `from`: a user's own files as the layer beneath a scenario.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
-use rollcast_document::{Diagnostic, Node, Override, Source, Value};
+use rollcast_document::{Diagnostic, Entry, Node, Override, Source, Value};
 use rollcast_engine::Span;
 use rollcast_import::{Files, Import, Setting};
 use schemars::JsonSchema;
@@ -72,6 +73,7 @@ pub(crate) fn read(from: &Node, folder: &Path) -> Result<(Node, Vec<String>), Di
         for change in changes(&running, &new, from.get("new").unwrap_or(&from))? {
             LAYOUT.apply(&mut layer, &change)?;
         }
+        warnings.extend(layer.entries_at("rollout.to").iter().filter_map(takes_effect_later));
         warnings.extend(warnings_of(&new, &from));
     }
     Ok((layer, warnings))
@@ -141,6 +143,7 @@ fn changes(running: &Import, new: &Import, listed: &Node) -> Result<Vec<Override
             changes.push((path.clone(), value.clone()));
         }
     }
+    changes.extend(grown_topics(running, new));
     let to = Node::map(
         changes.iter().map(|(path, value)| (path.as_str(), value.clone())),
         &listed.origin,
@@ -149,4 +152,35 @@ fn changes(running: &Import, new: &Import, listed: &Node) -> Result<Vec<Override
         .get("rollout.strategy")
         .map(|strategy| Override::new("rollout.strategy", strategy.clone()));
     [Override::new("rollout.to", to)].into_iter().chain(strategy).collect()
+}
+
+/// The partition counts that a `KafkaTopic` among the new files changes.
+fn grown_topics(running: &Import, new: &Import) -> Vec<(String, Node)> {
+    let counts = |import: &Import| -> BTreeMap<String, Node> {
+        let topics = import.get("kafka.topics").map_or(&[][..], Node::items).iter();
+        let counts =
+            topics.filter_map(|topic| Some((topic.text_at("name")?, topic.get("partitions")?)));
+        let read = counts.filter(|(_, count)| count.origin.line().is_some());
+        read.map(|(name, count)| (format!("kafka.topics[{name}].partitions"), count.clone()))
+            .collect()
+    };
+    let before = counts(running);
+    let differs = |(path, count): &(String, Node)| {
+        before.get(path).is_some_and(|old| old.text() != count.text())
+    };
+    counts(new).into_iter().filter(differs).collect()
+}
+
+/// A check of this rollout cannot fail on a change to how the new pods will stop.
+fn takes_effect_later(change: &Entry) -> Option<String> {
+    let Entry { key, node } = change;
+    let of_stopping =
+        ["terminationGracePeriodSeconds", "preStop", "on_sigterm", "shutdown_phase_timeout"];
+    of_stopping.iter().any(|name| key.contains(name)).then(|| {
+        node.error(format!("`{key}` changes, but running pods stop under their old one"))
+            .with_hint(
+                "to forecast the rollout after this one too, list the new files under `running`",
+            )
+            .one_line()
+    })
 }

@@ -144,10 +144,6 @@ impl Bundles {
         Self { all, counts }
     }
 
-    pub(crate) fn len(&self) -> usize {
-        self.all.len()
-    }
-
     pub(crate) fn iter(&self) -> impl DoubleEndedIterator<Item = (BundleId, &Bundle)> {
         self.all.iter()
     }
@@ -160,11 +156,6 @@ impl Bundles {
         self.iter()
             .find(|(_, bundle)| (bundle.namespace, bundle.range) == (namespace, range))
             .map(|(id, _)| id)
-    }
-
-    /// Whether it is over a limit, with `factor` times its traffic, and can be split.
-    pub(crate) fn should_split(&self, bundle: BundleId, factor: f64, conf: &Conf) -> bool {
-        factor > self.splits_above(bundle, conf)
     }
 
     /// The factor on its traffic above which it should be split.

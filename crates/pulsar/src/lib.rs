@@ -1,13 +1,28 @@
 //! A model of Apache Pulsar's brokers, load managers and clients.
-#![allow(dead_code, unused_imports)]
+//!
+//! Each component changes only its own state, reads the others, and answers with messages, which
+//! the router in `model` delivers. `cluster` is what is true; `modular` and `extensible` decide
+//! from what they believe; `clients` see only answers; `procedures` see only the admin API.
 
 mod bundles;
+mod clients;
+mod cluster;
+mod extensible;
+mod findings;
 mod holdings;
+mod managers;
+mod message;
+mod model;
+mod modular;
+mod procedures;
 mod settings;
 pub mod shedding;
 mod store;
 mod traffic;
 
+pub use message::Event;
+pub use model::Pulsar;
+pub use procedures::{Admin, Command};
 pub use settings::{Conf, KeyStatus, PulsarConfig, Release, Spec, World, classify};
 pub use settings::{modelled_keys, other_keys};
 pub use traffic::Usage;

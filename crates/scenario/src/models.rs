@@ -8,7 +8,7 @@ use crate::resolve::Layers;
 
 pub(crate) fn build(layers: &Layers<'_>) -> Result<Box<dyn Simulation>, Diagnostic> {
     match layers.system {
-        System::Pulsar => Err(Diagnostic::new("this build has no model of Pulsar")),
+        System::Pulsar => layers.plan::<rollcast_pulsar::Pulsar>(),
         System::Kafka => layers.plan::<rollcast_kafka::Kafka>(),
     }
 }

@@ -36,7 +36,7 @@ pub(crate) struct Client {
     pub(crate) blocks_when_full: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Side {
     Producer,
     Consumer,
@@ -93,6 +93,10 @@ impl Backoff {
         }
         let jittered = wait.scaled(self.least_jitter + 0.1 * draw.unit());
         if self.least_jitter < 0.95 { jittered.max(self.first) } else { jittered }
+    }
+
+    pub(crate) fn longest(&self) -> Span {
+        self.longest
     }
 
     /// When a client that starts to wait at `now` makes its mandatory stop.

@@ -45,6 +45,15 @@ pub struct PulsarConfig {
     pub(crate) timing: TimingConfig,
 }
 
+impl PulsarConfig {
+    pub(crate) fn differs_at_most_in_count(&self, other: &Self) -> bool {
+        let is_count = |config: &Self| !matches!(config.brokers, Some(CountOr::List(_)));
+        let brokers =
+            if is_count(self) && is_count(other) { &other.brokers } else { &self.brokers };
+        Self { brokers: brokers.clone(), ..self.clone() } == *other
+    }
+}
+
 /// A kind of load manager.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]

@@ -1,5 +1,8 @@
 //! Sessions in the metadata store. A healthy one schedules nothing: its probes are implied.
 
+mod ensemble;
+
+pub(crate) use ensemble::Ensemble;
 use rollcast_engine::{Draw, Span, Table, Ticker, Time};
 use rollcast_kube::ProcessId;
 
@@ -129,8 +132,9 @@ impl Store {
         self.session(process)?.restored_at
     }
 
-    pub(crate) fn has_silent_sessions(&self) -> bool {
-        self.silent > 0
+    /// Whether a session is about to expire, or a broker is yet to reconnect.
+    pub(crate) fn is_troubled(&self, now: Time) -> bool {
+        self.silent > 0 || self.sessions.ids().any(|process| self.reachable_at(process) > now)
     }
 
     pub(crate) fn handle(&mut self, now: Time, input: Input, out: &mut Vec<Output>) {

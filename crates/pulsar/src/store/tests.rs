@@ -28,7 +28,7 @@ fn play(rules: Rules, run: u64, inputs: &[(i64, Input)]) -> Vec<(f64, Output)> {
             }
         }
     }
-    assert!(!store.has_silent_sessions());
+    assert!(!store.is_troubled(queue.now()));
     said
 }
 

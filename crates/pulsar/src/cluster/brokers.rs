@@ -1,0 +1,270 @@
+//! A broker process from its start to its exit.
+
+use rollcast_engine::{Draws, Span, Stream, Table, Time};
+use rollcast_kube::{ProcessId, Report};
+use rollcast_ledger::Trigger;
+
+use super::Registry;
+use crate::message::{Cx, Message, Outbox, Timer};
+use crate::settings::Manager;
+use crate::store::{self, Store};
+
+/// How far through its start a broker opens its ports: the median of the recorded starts.
+const PORTS_OPEN_AT: f64 = 0.55;
+/// An extensible broker registers before its channel is up. Measured likewise.
+const EXTENSIBLE_REGISTERS_AT: f64 = 0.78;
+const START_GUARD_PERIOD: Span = Span::from_secs(10);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum State {
+    /// Its ports are closed.
+    Booting,
+    /// Its ports are open, but it answers nothing yet.
+    Listening,
+    /// Others can choose it, though it cannot take bundles yet.
+    Registered,
+    Serving,
+    /// The first step of a graceful stop: it leaves the load manager.
+    Disabling,
+    /// The second: it releases its bundles.
+    Draining,
+    /// The third: it refuses lookups, and closes its services.
+    Closing,
+    /// Still the third, with its clients' connections closed.
+    Disconnected,
+    #[default]
+    Dead,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Step {
+    CheckGuard,
+    Listen,
+    Register,
+    Serve,
+    CloseConnections,
+    Exit,
+}
+
+/// What a new connection to a broker meets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reach {
+    Open,
+    Refused,
+    /// It is accepted, and held until the broker has registered.
+    Starting,
+    /// It is accepted by the kernel, and held until the process runs again.
+    Frozen,
+    /// Nothing answers.
+    Vanished,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Broker {
+    state: State,
+    manager: Manager,
+    /// Since when it has been frozen, or its node gone.
+    silent_since: Option<Time>,
+    startup: Span,
+}
+
+pub(crate) struct Brokers {
+    all: Table<ProcessId, Broker>,
+    startup: Stream,
+    shutdown: Stream,
+    /// Brokers that are starting or stopping.
+    changing: Vec<ProcessId>,
+    /// Stops that began while another broker was starting.
+    pub(crate) overlaps: u32,
+}
+
+impl Brokers {
+    pub(crate) fn settled(draws: &Draws, cx: &Cx<'_>) -> Self {
+        let serving = |process| Broker {
+            state: State::Serving,
+            manager: cx.spec(process).conf.manager,
+            ..Broker::default()
+        };
+        Self {
+            all: cx.pods.live().filter_map(|(_, pod)| pod.process).map(serving).collect(),
+            startup: draws.stream("pulsar.startup"),
+            shutdown: draws.stream("pulsar.shutdown"),
+            changing: Vec::new(),
+            overlaps: 0,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn state(&self, process: ProcessId) -> State {
+        self.get(process).state
+    }
+
+    #[inline]
+    pub(crate) fn manager(&self, process: ProcessId) -> Manager {
+        self.get(process).manager
+    }
+
+    #[inline]
+    pub(crate) fn silent_since(&self, process: ProcessId) -> Option<Time> {
+        self.get(process).silent_since
+    }
+
+    /// Whether it is neither dead nor frozen.
+    #[inline]
+    pub(crate) fn is_running(&self, process: ProcessId) -> bool {
+        let broker = self.get(process);
+        broker.state != State::Dead && broker.silent_since.is_none()
+    }
+
+    /// Whether it answers lookups and takes clients.
+    #[inline]
+    pub(crate) fn is_serving(&self, process: ProcessId) -> bool {
+        self.is_running(process)
+            && (State::Serving..=State::Draining).contains(&self.state(process))
+    }
+
+    #[inline]
+    pub(crate) fn reach(&self, process: ProcessId) -> Reach {
+        match self.get(process) {
+            Broker { state: State::Dead, silent_since: Some(_), .. } => Reach::Vanished,
+            Broker { state: State::Booting | State::Disconnected | State::Dead, .. } => {
+                Reach::Refused
+            }
+            Broker { silent_since: Some(_), .. } => Reach::Frozen,
+            Broker { state: State::Listening, .. } => Reach::Starting,
+            _ => Reach::Open,
+        }
+    }
+
+    pub(crate) fn is_changing(&self) -> bool {
+        !self.changing.is_empty()
+    }
+
+    pub(crate) fn start(&mut self, process: ProcessId, cx: &mut Cx<'_>) {
+        let spec = cx.spec(process);
+        let startup = spec.timing.startup.sample(self.startup.at(cx.pods.process(process).key, 0));
+        *self.all.entry(process) = Broker {
+            state: State::Booting,
+            manager: spec.conf.manager,
+            silent_since: None,
+            startup,
+        };
+        self.changing.push(process);
+        schedule(process, Span::ZERO, Step::CheckGuard, cx);
+    }
+
+    pub(crate) fn step(
+        &mut self,
+        process: ProcessId,
+        step: Step,
+        store: &Store,
+        registry: &Registry,
+        cx: &mut Cx<'_>,
+        out: &mut Outbox,
+    ) {
+        let Broker { manager, startup, .. } = self.all[process];
+        let registers_at =
+            if manager == Manager::Extensible { EXTENSIBLE_REGISTERS_AT } else { 1.0 };
+        let (listens, registers) = (startup.scaled(PORTS_OPEN_AT), startup.scaled(registers_at));
+        let state = &mut self.all[process].state;
+        match step {
+            Step::CheckGuard
+                if cx.spec(process).start_guard
+                    && registry.at(cx.pods.process(process).address).is_some() =>
+            {
+                cx.note_of(process, || "waits for its predecessor's registration to go".into());
+                schedule(process, START_GUARD_PERIOD, step, cx);
+            }
+            Step::CheckGuard => schedule(process, listens, Step::Listen, cx),
+            Step::Listen => {
+                *state = State::Listening;
+                schedule(process, registers - listens, Step::Register, cx);
+            }
+            Step::Register if store.reachable_at(process) > cx.now => {
+                schedule(process, store.reachable_at(process) - cx.now, step, cx);
+            }
+            Step::Register => {
+                *state = State::Registered;
+                let draw = self.startup.at(cx.pods.process(process).key, 1);
+                let open = store::Input::Open(process, cx.spec(process).conf.session.timeout, draw);
+                out.extend([Message::Store(open), Message::Register(process)]);
+                schedule(process, startup - registers, Step::Serve, cx);
+            }
+            Step::Serve => {
+                *state = State::Serving;
+                self.changing.retain(|&other| other != process);
+                cx.report(process, Report::Serving(true));
+                cx.note_of(process, || "is registered, and serves".into());
+                out.push_back(Message::Serving(process));
+            }
+            Step::CloseConnections => {
+                *state = State::Disconnected;
+                out.push_back(Message::ConnectionsClosed(process));
+            }
+            Step::Exit => out.push_back(Message::Exit {
+                process,
+                closes_session: true,
+                trigger: Trigger::Shutdown,
+            }),
+        }
+    }
+
+    /// Begins a graceful stop. A broker that has not finished starting just exits.
+    pub(crate) fn stop(&mut self, process: ProcessId, out: &mut Outbox) {
+        match self.state(process) {
+            State::Serving => {
+                let is_starting = |&other: &ProcessId| self.state(other) < State::Serving;
+                self.overlaps += u32::from(self.changing.iter().any(is_starting));
+                self.all[process].state = State::Disabling;
+                self.changing.push(process);
+                out.push_back(Message::Disable(process));
+            }
+            State::Booting | State::Listening | State::Registered => {
+                out.push_back(Message::Exit {
+                    process,
+                    closes_session: true,
+                    trigger: Trigger::Shutdown,
+                });
+            }
+            _ => {}
+        }
+    }
+
+    pub(crate) fn begin_drain(&mut self, process: ProcessId) {
+        self.all[process].state = State::Draining;
+    }
+
+    /// The last step, and the only one that `brokerShutdownTimeoutMs` bounds.
+    pub(crate) fn close(&mut self, process: ProcessId, cx: &mut Cx<'_>) {
+        self.all[process].state = State::Closing;
+        cx.report(process, Report::Serving(false));
+        let (spec, draw) = (cx.spec(process), self.shutdown.at(cx.pods.process(process).key, 0));
+        let shutdown = spec.timing.shutdown.sample(draw).min(spec.conf.serving.shutdown_timeout);
+        schedule(
+            process,
+            spec.timing.close_connections(shutdown, draw.fork(0)),
+            Step::CloseConnections,
+            cx,
+        );
+        schedule(process, shutdown, Step::Exit, cx);
+    }
+
+    pub(crate) fn set_silent(&mut self, process: ProcessId, since: Option<Time>) {
+        let broker = &mut self.all[process];
+        broker.silent_since = since.map(|since| broker.silent_since.unwrap_or(since));
+    }
+
+    pub(crate) fn bury(&mut self, process: ProcessId) {
+        self.all[process].state = State::Dead;
+        self.changing.retain(|&other| other != process);
+    }
+
+    #[inline]
+    fn get(&self, process: ProcessId) -> Broker {
+        self.all.get(process).copied().unwrap_or_default()
+    }
+}
+
+fn schedule(process: ProcessId, delay: Span, step: Step, cx: &mut Cx<'_>) {
+    cx.after_in(process, delay, Timer::Broker(process, step).into());
+}

@@ -1,0 +1,87 @@
+//! What is true of the cluster, whichever load manager runs it.
+
+mod brokers;
+mod drains;
+mod dynamic;
+mod loads;
+mod meters;
+mod registry;
+mod topics;
+
+pub(crate) use brokers::{Brokers, Reach, State, Step};
+pub(crate) use drains::{CutShort, Drains, Turn};
+pub(crate) use dynamic::{Dynamic, Isolation, Switch};
+pub(crate) use loads::Loads;
+pub(crate) use meters::{Meters, Stats};
+pub(crate) use registry::Registry;
+use rollcast_engine::Time;
+use rollcast_kube::{AddressId, Cluster, ProcessId};
+use rollcast_ledger::GroupId;
+pub(crate) use topics::Topics;
+
+use crate::bundles::Bundles;
+use crate::message::Cx;
+use crate::settings::Manager;
+use crate::store::Store;
+
+/// The components that clients, load managers and operators may read. Only the router changes
+/// them, each through its own methods.
+pub(crate) struct Facts {
+    pub(crate) bundles: Bundles,
+    pub(crate) brokers: Brokers,
+    pub(crate) store: Store,
+    pub(crate) registry: Registry,
+    pub(crate) dynamic: Dynamic,
+    pub(crate) topics: Topics,
+    pub(crate) meters: Meters,
+}
+
+impl Facts {
+    /// Whether the broker runs, and can reach the metadata store.
+    #[inline]
+    pub(crate) fn is_connected(&self, process: ProcessId, now: Time) -> bool {
+        self.brokers.is_running(process) && self.store.reachable_at(process) <= now
+    }
+
+    /// The registered brokers of one kind that isolation lets a namespace's bundles go to, as
+    /// `decider` knows the policy.
+    pub(crate) fn allowed(
+        &self,
+        manager: Manager,
+        namespace: GroupId,
+        decider: ProcessId,
+        cx: &Cx<'_>,
+    ) -> Vec<ProcessId> {
+        let listed = self.registry.listed(manager);
+        let Some(policy) = self.dynamic.isolation(decider, cx.scene()) else {
+            return listed.to_vec();
+        };
+        let is_primary =
+            |&&process: &&ProcessId| cx.pods.pod(cx.pods.process(process).pod).set == policy.pool;
+        let (primaries, others): (Vec<ProcessId>, _) = listed.iter().partition(is_primary);
+        match policy.namespaces.contains(&namespace) {
+            false => others,
+            true if primaries.len() < policy.min_limit as usize => listed.to_vec(),
+            true => primaries,
+        }
+    }
+}
+
+/// The latest process behind an address, alive or not.
+#[inline]
+pub(crate) fn process_at(address: AddressId, pods: &Cluster) -> Option<ProcessId> {
+    pods.pod(pods.pod_at(address)).process
+}
+
+/// Keeps the candidates that pass `test`, unless none would.
+pub(crate) fn prefer(candidates: &mut Vec<ProcessId>, test: impl Fn(ProcessId) -> bool) {
+    if candidates.iter().any(|&candidate| test(candidate)) {
+        candidates.retain(|&candidate| test(candidate));
+    }
+}
+
+/// `preferLaterVersions`: each revision stands for a later version.
+pub(crate) fn prefer_latest(candidates: &mut Vec<ProcessId>, pods: &Cluster) {
+    let latest = candidates.iter().map(|&process| pods.process(process).revision).max();
+    candidates.retain(|&process| Some(pods.process(process).revision) == latest);
+}

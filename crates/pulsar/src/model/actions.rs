@@ -1,0 +1,124 @@
+//! What comes from outside: faults, the steps of a script, hooks and operators' commands.
+
+use rollcast_engine::Span;
+use rollcast_kube::{ProcessId, Report, ShutdownApi, Via};
+use rollcast_ledger::timeline::Subject;
+use rollcast_rollout::{Action, Problem};
+
+use super::Pulsar;
+use super::router::lend;
+use crate::message::{Cx, Env, Message};
+use crate::procedures::Request;
+use crate::settings::World;
+use crate::store::{self, Rules};
+
+pub(super) fn admit(world: &World, action: &Action) -> Result<(), Problem> {
+    match action {
+        Action::Stall { .. } | Action::AddPartitions { .. } => {
+            Err(Problem::new("", "this happens to Kafka's consumers, not to Pulsar's brokers")
+                .hint("to freeze a broker, use `pause`"))
+        }
+        Action::Unload { bundle, .. } => world.bundle_named(bundle).map(drop),
+        Action::RestartZooKeeper(_) if world.store == Rules::Oxia => {
+            Err(Problem::new("", "this cluster's metadata store is Oxia")
+                .hint("use `metadata_outage`"))
+        }
+        Action::RestartZooKeeper(restart) => {
+            Problem::unless_in("members", restart.members, 1..=99)?;
+            Problem::unless_in("batch", restart.batch, 1..=restart.members).map(drop)
+        }
+        _ => Ok(()),
+    }
+}
+
+impl Pulsar {
+    /// Returns whether it had any effect.
+    pub(super) fn route_action(
+        &mut self,
+        action: &Action,
+        target: Option<ProcessId>,
+        cx: &mut Cx<'_>,
+    ) -> bool {
+        match (action, target) {
+            (&Action::ShutdownApi(call), Some(target)) => {
+                return self.call_shutdown_api(call, target, None, cx);
+            }
+            (Action::StickUnload, Some(target)) => {
+                self.managers.stick_next_unload(target, &self.facts)
+            }
+            (&Action::CutOffMetadata { lasting }, Some(target)) => {
+                self.outbox
+                    .push_back(Message::Store(store::Input::CutOff(target, cx.now + lasting)));
+            }
+            (&Action::MetadataOutage { lasting }, _) if lasting > Span::ZERO => {
+                cx.note(Subject::Cluster, || {
+                    format!("the metadata store has no quorum for {lasting}")
+                });
+                self.outbox.push_back(Message::Store(store::Input::Outage(cx.now + lasting)));
+            }
+            (&Action::RestartZooKeeper(restart), _) => self.ensemble.restart(restart, cx),
+            (Action::Unload { bundle, to }, _) => {
+                let bundle = cx
+                    .world()
+                    .bundle_named(bundle)
+                    .ok()
+                    .and_then(|(namespace, range)| self.facts.bundles.find(namespace, range));
+                let to = to.as_ref().map(|name| cx.pods.pod(cx.pods.pod_named(name)?).process);
+                return match (bundle, to) {
+                    (None, _) | (_, Some(None)) => false,
+                    (Some(bundle), to) => {
+                        self.managers.unload(bundle, to.flatten(), lend!(self, cx))
+                    }
+                };
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    pub(super) fn route_request(&mut self, request: Request, cx: &mut Cx<'_>) {
+        let dynamic = &mut self.facts.dynamic;
+        match request {
+            Request::Pause(switch) => dynamic.pause(cx.now, switch, true),
+            Request::Resume(switch) => dynamic.pause(cx.now, switch, false),
+            Request::Isolate { policy, .. } => dynamic.isolate(cx.now, Some(policy)),
+            Request::EndIsolation => dynamic.isolate(cx.now, None),
+            Request::Unload { bundle, to, .. } => match to.map(|pod| cx.pods.pod(pod).process) {
+                Some(None) => {}
+                to => _ = self.managers.unload(bundle, to.flatten(), lend!(self, cx)),
+            },
+        }
+    }
+
+    /// A failed call ends the hook, and so does one that does not wait for the reply.
+    pub(super) fn run_hook(&mut self, process: ProcessId, cx: &mut Cx<'_>) {
+        let call = cx.pods.template(process).pre_stop.shutdown_api.unwrap_or_default();
+        if !self.call_shutdown_api(call, process, call.wait.then_some(process), cx) || !call.wait {
+            cx.report(process, Report::HookDone);
+        }
+    }
+
+    /// Returns whether any broker took the call.
+    fn call_shutdown_api(
+        &mut self,
+        call: ShutdownApi,
+        meant: ProcessId,
+        caller: Option<ProcessId>,
+        cx: &mut Cx<'_>,
+    ) -> bool {
+        let reached = match call.via {
+            Via::Pod => Some(meant),
+            Via::Service => {
+                let draw = cx.draws.stream("pulsar.shutdown-api").at(cx.pods.process(meant).key, 0);
+                draw.pick(cx.pods.service()).and_then(|pod| cx.pods.pod(pod).process)
+            }
+        };
+        let Some(broker) = reached.filter(|&broker| self.facts.brokers.is_serving(broker)) else {
+            return false;
+        };
+        cx.note_of(broker, || "is told to stop by the shutdown API".into());
+        self.evidence.wrong_stops += u32::from(broker != meant);
+        self.stop(broker, call.unloads_per_second, caller, cx);
+        true
+    }
+}

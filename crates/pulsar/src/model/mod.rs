@@ -1,0 +1,251 @@
+//! The model as a workload: its components, and the router between them.
+
+mod actions;
+mod router;
+
+use rollcast_engine::{Span, Table, Time};
+use rollcast_kube::{KubernetesConfig, PodManagement, Probe, ProcessId, Signal, Template};
+use rollcast_ledger::{Metric, OwnerId};
+use rollcast_rollout::{
+    Action, Ending, Finding, Notes, Problem, Procedure, Scene, Strategy, Workload,
+};
+
+use crate::bundles::{BundleId, Bundles};
+use crate::clients::Clients;
+use crate::cluster::{Brokers, Drains, Dynamic, Facts, Meters, Registry, Switch, Topics};
+use crate::findings::{self, Evidence};
+use crate::managers::Managers;
+use crate::message::{Cx, Env, Event, Outbox};
+use crate::procedures::{self, Admin, Command};
+use crate::settings::{Manager, PulsarConfig, ShedderKind, Spec, World};
+use crate::store::{self, Ensemble, Store};
+
+/// One run of a Pulsar cluster.
+pub struct Pulsar {
+    facts: Facts,
+    clients: Clients,
+    managers: Managers,
+    drains: Drains,
+    ensemble: Ensemble,
+    evidence: Evidence,
+    outbox: Outbox,
+}
+
+impl Workload for Pulsar {
+    type Config = PulsarConfig;
+    type Spec = Spec;
+    type World = World;
+    type Event = Event;
+    type Command = Command;
+    type Admin<'a> = Admin<'a>;
+
+    const POD_PREFIX: &'static str = "broker";
+
+    /// The Apache chart's. A script replays what brokers did, so there a pod is Ready once it
+    /// serves, unless the scenario gives a probe or makes DNS wait for one.
+    fn default_kubernetes(config: &mut KubernetesConfig, scripted: bool) {
+        let chart = Probe {
+            initial_delay_seconds: 30,
+            timeout_seconds: 5,
+            failure_threshold: 10,
+            ..Probe::default()
+        };
+        let prompt = Probe { period_seconds: 1, failure_threshold: 100, ..Probe::default() };
+        let is_replay = scripted && config.publish_not_ready != Some(false);
+        config.readiness_probe.get_or_insert(if is_replay { prompt } else { chart });
+        config.pod_management.get_or_insert(PodManagement::Parallel);
+    }
+
+    fn world(config: &PulsarConfig, notes: &mut Notes) -> Result<World, Problem> {
+        World::new(config, notes)
+    }
+
+    fn spec(
+        config: &PulsarConfig,
+        running: &PulsarConfig,
+        _: &Template,
+        notes: &mut Notes,
+    ) -> Result<Spec, Problem> {
+        Spec::new(config, running, notes)
+    }
+
+    fn replicas(spec: &Spec) -> u32 {
+        spec.brokers
+    }
+
+    fn same_pods(one: &PulsarConfig, other: &PulsarConfig) -> bool {
+        one.differs_at_most_in_count(other)
+    }
+
+    fn group_names(world: &World) -> Vec<String> {
+        world.namespaces.rows().iter().map(|name| name.to_string()).collect()
+    }
+
+    fn admit(world: &World, action: &Action) -> Result<(), Problem> {
+        actions::admit(world, action)
+    }
+
+    fn admit_procedure(world: &World, procedure: &Procedure) -> Result<(), Problem> {
+        let Procedure::Canary(canary) = procedure else { return Ok(()) };
+        for (index, name) in canary.namespaces.iter().enumerate() {
+            world.namespace_named(name).map_err(|problem| Problem {
+                path: format!("canary.namespaces.{index}"),
+                ..problem
+            })?;
+        }
+        Ok(())
+    }
+
+    fn strategy(procedure: &Procedure) -> Option<Box<dyn Strategy<Self>>> {
+        procedures::strategy(procedure)
+    }
+
+    fn settled(cx: &mut Cx<'_>) -> Self {
+        let (world, draws) = (cx.world(), cx.draws);
+        // At the start a pod's ordinal is also the id of its name and of its process.
+        let owners: Table<BundleId, _> = world
+            .first_owners(draws)
+            .rows()
+            .iter()
+            .map(|slot| slot.map(|slot| ProcessId(slot.0)))
+            .collect();
+        let bundles = Bundles::new(
+            world,
+            cx.traffic,
+            |bundle| owners[bundle].map(|owner| OwnerId(owner.0)),
+            cx.ledger,
+        );
+        let brokers = Brokers::settled(draws, cx);
+        let topics = Topics::settled(&bundles, |bundle| owners[bundle], draws, cx);
+        let luck = draws.stream("pulsar.sessions");
+        let (mut store, mut meters) =
+            (Store::new(world.store, luck.at(u64::MAX, 0)), Meters::new(draws));
+        for process in (0..cx.pods.live_count() as u32).map(ProcessId) {
+            let open = store::Input::Open(
+                process,
+                cx.spec(process).conf.session.timeout,
+                luck.at(process.0.into(), 0),
+            );
+            store.handle(Time::ZERO, open, &mut Vec::new());
+            meters.start(process, true, &topics, cx);
+        }
+        for metric in [
+            Metric::SheddingMoves,
+            Metric::Splits,
+            Metric::Lookups,
+            Metric::LeaderChanges,
+            Metric::MaxDrainSeconds,
+            Metric::OverloadSeconds,
+            Metric::PeakBrokerLoad,
+        ] {
+            cx.ledger.add(metric, 0.0);
+        }
+        let clients = Clients::settled(&bundles, &topics, draws, cx);
+        let registry = Registry::settled(&brokers, draws, cx);
+        let facts = Facts {
+            bundles,
+            brokers,
+            store,
+            registry,
+            dynamic: Dynamic::new(draws),
+            topics,
+            meters,
+        };
+        let mut outbox = Outbox::new();
+        let managers = Managers::settled(&owners, &mut Env { facts: &facts, cx, out: &mut outbox });
+        Self {
+            facts,
+            clients,
+            managers,
+            drains: Drains::default(),
+            ensemble: Ensemble::new(draws),
+            evidence: Evidence::default(),
+            outbox,
+        }
+    }
+
+    fn signal(&mut self, process: ProcessId, signal: Signal, cx: &mut Cx<'_>) {
+        self.route_signal(process, signal, cx);
+        self.deliver(cx);
+    }
+
+    #[inline]
+    fn handle(&mut self, Event(timer): Event, cx: &mut Cx<'_>) {
+        self.route_timer(timer, cx);
+        self.deliver(cx);
+    }
+
+    fn act(&mut self, action: &Action, target: Option<ProcessId>, cx: &mut Cx<'_>) -> bool {
+        let had_effect = self.route_action(action, target, cx);
+        self.deliver(cx);
+        had_effect
+    }
+
+    fn command(&mut self, Command(request): Command, cx: &mut Cx<'_>) {
+        self.route_request(request, cx);
+        self.deliver(cx);
+    }
+
+    fn traffic_changed(&mut self, cx: &mut Cx<'_>) {
+        self.facts.topics.loads.set_factor(cx);
+        for (_, bundle) in self.facts.bundles.iter() {
+            bundle.unit.into_iter().for_each(|unit| {
+                cx.ledger.set_rate(cx.now, unit, bundle.flow.rate_in * cx.traffic)
+            });
+        }
+    }
+
+    fn leader(&self) -> Option<ProcessId> {
+        let registry = &self.facts.registry;
+        registry.leader(Manager::Modular).or(registry.leader(Manager::Extensible))
+    }
+
+    fn admin<'a>(&'a self, scene: Scene<'a, Self>) -> Admin<'a> {
+        Admin { facts: &self.facts, managers: &self.managers, scene }
+    }
+
+    fn caught_up_at(&mut self, cx: &mut Cx<'_>) -> Option<Time> {
+        let is_busy = self.facts.brokers.is_changing()
+            || self.facts.store.is_troubled(cx.now)
+            || self.ensemble.is_restarting()
+            || self.managers.extensible.is_busy();
+        self.facts.topics.loads.caught_up_at(cx).filter(|_| !is_busy)
+    }
+
+    /// Longer than balancing can take to make up its mind: for a change to be reported, for the
+    /// shedder to see it often enough, and for shed bundles to become eligible again.
+    fn quiet_period(&self, scene: Scene<'_, Self>) -> Span {
+        let Some(leader) = self.leader() else { return Span::ZERO };
+        let conf = &scene.spec(leader).conf;
+        let is_on =
+            |switch: Switch| switch.is_enabled(conf) && !self.facts.dynamic.is_paused(switch);
+        let sampled = conf.reports.stats_period.max(conf.reports.usage_period) * 2;
+        let split = if is_on(Switch::Splitting) {
+            conf.splitting.interval * (u64::from(conf.splitting.hits) + 2)
+        } else {
+            Span::ZERO
+        };
+        if !is_on(Switch::Shedding) {
+            return sampled + split;
+        }
+        let (settings, interval) = (&conf.shedding, conf.balancing.interval);
+        let decides = match conf.balancing.shedder {
+            // Smoothing covers nine tenths of a step in this many rounds.
+            ShedderKind::Threshold => interval.scaled((2.3 / (1.0 - settings.history)).min(60.0)),
+            ShedderKind::Avg => interval * (u64::from(settings.low_hits) + 1),
+            ShedderKind::Transfer => {
+                interval * (u64::from(settings.transfer_hits) + 2) + settings.cooldown
+            }
+            ShedderKind::Overload | ShedderKind::Uniform => interval,
+        };
+        let has_shed = scene.ledger.metric(Metric::SheddingMoves) > 0.0;
+        let eligible_again = if has_shed { conf.balancing.grace + interval } else { Span::ZERO };
+        sampled + split.max(eligible_again).max(conf.reports.longest_interval + decides)
+    }
+
+    fn finish(mut self, ending: Ending, cx: &mut Cx<'_>) -> Vec<Finding> {
+        self.facts.topics.finish(&self.facts.bundles, cx);
+        self.clients.finish(&mut Env { facts: &self.facts, cx, out: &mut self.outbox });
+        findings::find(&self.evidence, &self.facts, ending, cx)
+    }
+}

@@ -1,0 +1,337 @@
+//! Who hears what. The decisions are the components'.
+
+use rollcast_kube::{Death, ProcessId, Report, Signal};
+use rollcast_ledger::Trigger;
+
+use super::Pulsar;
+use crate::bundles::BundleId;
+use crate::cluster::{Facts, State};
+use crate::extensible::Extensible;
+use crate::message::{Cx, Env, Message, Timer};
+use crate::settings::{Manager, OnSigterm};
+use crate::store;
+
+/// Lends the facts to the clients or to a load manager.
+macro_rules! lend {
+    ($model:expr, $cx:expr) => {
+        &mut Env { facts: &$model.facts, cx: $cx, out: &mut $model.outbox }
+    };
+}
+pub(super) use lend;
+
+impl Pulsar {
+    /// Delivers messages until there are none.
+    #[inline]
+    pub(super) fn deliver(&mut self, cx: &mut Cx<'_>) {
+        while let Some(message) = self.outbox.pop_front() {
+            self.route(message, cx);
+        }
+    }
+
+    pub(super) fn route_signal(&mut self, process: ProcessId, signal: Signal, cx: &mut Cx<'_>) {
+        match signal {
+            Signal::Start => self.facts.brokers.start(process, cx),
+            Signal::PreStop => self.run_hook(process, cx),
+            Signal::Term => match cx.spec(process).on_sigterm {
+                OnSigterm::Graceful => self.stop(process, 0.0, None, cx),
+                OnSigterm::Exit => self.outbox.push_back(Message::Exit {
+                    process,
+                    closes_session: false,
+                    trigger: Trigger::Shutdown,
+                }),
+                OnSigterm::Ignored => {}
+            },
+            Signal::Kill(Death::NodeLost) => {
+                self.silence(process, Trigger::Crash, cx);
+                self.end(process, store::Input::Silence(process), Trigger::Crash, cx);
+            }
+            Signal::Kill(death) => {
+                let trigger =
+                    if death == Death::GraceExpired { Trigger::ForcedKill } else { Trigger::Crash };
+                self.facts.brokers.set_silent(process, None);
+                self.end(process, store::Input::Silence(process), trigger, cx);
+            }
+            Signal::Freeze => {
+                self.silence(process, Trigger::SessionLoss, cx);
+                self.outbox
+                    .extend([Message::Store(store::Input::Silence(process)), Message::ChangedAll]);
+            }
+            Signal::Thaw => {
+                self.facts.brokers.set_silent(process, None);
+                self.outbox.push_back(Message::Store(store::Input::Resume(process)));
+                self.managers.extensible.thaw(process, lend!(self, cx));
+                self.deliver(cx);
+                self.clients.thaw(process, lend!(self, cx));
+                self.reconnected(cx);
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn route_timer(&mut self, timer: Timer, cx: &mut Cx<'_>) {
+        let (Facts { brokers, store, registry, topics, meters, .. }, out) =
+            (&mut self.facts, &mut self.outbox);
+        match timer {
+            Timer::Client(cohort, epoch) => {
+                self.clients.wake(cohort, epoch, &mut self.managers, lend!(self, cx))
+            }
+            Timer::Modular(timer) => self.managers.modular.wake(timer, lend!(self, cx)),
+            Timer::Extensible(timer) => self.managers.extensible.wake(timer, lend!(self, cx)),
+            Timer::Broker(process, step) => brokers.step(process, step, store, registry, cx, out),
+            Timer::DrainTurn(process) => self.drains.wake(process, cx, out),
+            Timer::Store(alarm) => out.push_back(Message::Store(store::Input::Wake(alarm))),
+            Timer::Elect(manager) => registry.elect(manager, brokers, store, cx, out),
+            Timer::Sample(process) => meters.sample(process, topics, cx, out),
+            Timer::Report(process) => meters.report(process, store.reachable_at(process), cx, out),
+            Timer::Ensemble(index) => {
+                let connected =
+                    [Manager::Modular, Manager::Extensible].map(|manager| registry.listed(manager));
+                self.ensemble.stop_next(index, connected.into_iter().flatten().copied(), cx, out);
+            }
+        }
+    }
+
+    fn route(&mut self, message: Message, cx: &mut Cx<'_>) {
+        let (Facts { bundles, brokers, store, registry, topics, meters, .. }, out) =
+            (&mut self.facts, &mut self.outbox);
+        match message {
+            Message::Changed(bundle) => {
+                self.clients.account(bundle, &self.managers, lend!(self, cx))
+            }
+            Message::Decided(bundle) => {
+                self.clients.resume(bundle, &mut self.managers, lend!(self, cx));
+                self.clients.account(bundle, &self.managers, lend!(self, cx));
+            }
+            Message::ChangedAll => {
+                out.extend(self.clients.down().into_iter().map(Message::Decided))
+            }
+            Message::Close { bundle, host, trigger, fences } => {
+                topics.close(bundle, host, bundles, cx);
+                self.evidence.closed(bundle, trigger, cx.now);
+                self.clients.close(bundle, host, trigger, fences, lend!(self, cx));
+            }
+            Message::Dismiss { bundle, host, redirect } => {
+                self.clients.dismiss(bundle, host, redirect, &mut self.managers, lend!(self, cx))
+            }
+            Message::Arrived(cohort, bundle, process) => {
+                // Opening a ledger fences whoever else still writes to it.
+                let rival = topics.host(bundle).filter(|&host| host != process);
+                let ready = topics.load(bundle, process, store.reachable_at(process), bundles, cx);
+                if let Some(host) = rival {
+                    let trigger = if brokers.manager(host) == brokers.manager(process) {
+                        Trigger::SessionLoss
+                    } else {
+                        Trigger::Migration
+                    };
+                    self.evidence.closed(bundle, trigger, cx.now);
+                    self.clients.close(bundle, host, trigger, false, lend!(self, cx));
+                }
+                self.clients.await_topics(cohort, process, ready, lend!(self, cx));
+            }
+            Message::Recovered(bundle, window) => topics.recovered(bundle, window, bundles, cx),
+            Message::Split(bundle, factor, decider) => self.split(bundle, factor, decider, cx),
+            Message::Store(input) => self.route_store(input, cx),
+            Message::Republish { process, resets } => meters.republish(process, resets, cx),
+            Message::Register(process) => {
+                if meters.get(process).is_none() {
+                    meters.start(process, false, topics, cx);
+                }
+                registry.register(process, brokers.manager(process), cx, out);
+            }
+            Message::Deregister(process) => registry.deregister(process, cx, out),
+            Message::Resign(process) => registry.resign(process, cx, out),
+            Message::Unloaded(process, bundle) => self.drains.unloaded(process, bundle, cx, out),
+            Message::Drained(process) => brokers.close(process, cx),
+            Message::ConnectionsClosed(process) => self.disconnect(process, Trigger::Shutdown, cx),
+            Message::Exit { process, closes_session, trigger } => {
+                let session = if closes_session {
+                    store::Input::Close(process)
+                } else {
+                    store::Input::Silence(process)
+                };
+                cx.report(process, Report::Exited);
+                self.end(process, session, trigger, cx);
+            }
+            _ => self.route_to_manager(message, cx),
+        }
+    }
+
+    /// The messages that the load manager of the broker in question deals with.
+    fn route_to_manager(&mut self, message: Message, cx: &mut Cx<'_>) {
+        use Manager::{Extensible as Ext, Modular};
+        use Message as M;
+        let (M::Registered(process)
+        | M::Serving(process)
+        | M::Deregistered(process)
+        | M::LeaderGone(process)
+        | M::Elected(process)
+        | M::Disable(process)
+        | M::Disabled(process)
+        | M::DrainUnload(process, _)
+        | M::StatsRefreshed(process)
+        | M::Published(process)) = message
+        else {
+            unreachable!("{message:?} is for no load manager");
+        };
+        let manager = self.facts.brokers.manager(process);
+        if let M::Disabled(_) = message {
+            self.facts.brokers.begin_drain(process);
+        }
+        let (modular, extensible, env) =
+            (&mut self.managers.modular, &mut self.managers.extensible, lend!(self, cx));
+        match (message, manager) {
+            (M::Registered(_) | M::Published(_), Modular) => modular.published(process, env),
+            (M::Published(_), Ext) => extensible.published(process, env),
+            (M::StatsRefreshed(_), Ext) => extensible.stats_refreshed(process, env),
+            (M::Serving(_), Ext) => extensible.serving(process, env),
+            (M::Deregistered(_), Modular) => modular.deregistered(process, env),
+            (M::Deregistered(_), Ext) => {
+                extensible.suspect(env.cx.pods.process(process).address, env)
+            }
+            (M::Elected(_), Modular) => {
+                modular.lead(process, env.conf(process).balancing.interval, env)
+            }
+            (M::Elected(_), Ext) => extensible.lead(process, env),
+            (M::LeaderGone(_), Modular) => modular.stop_leading(),
+            (M::LeaderGone(_), Ext) => extensible.stop_leading(process, env),
+            (M::Disable(_), Modular) => modular.disable(process, env),
+            (M::Disable(_), Ext) => extensible.disable(process, env),
+            (M::Disabled(_), Modular) => {
+                self.drains.begin(process, modular.turns(process, env), env.cx)
+            }
+            (M::Disabled(_), Ext) => self.drains.begin(process, Extensible::turns(), env.cx),
+            (M::DrainUnload(_, bundle), _) => modular.drain(bundle, process, env),
+            _ => {}
+        }
+        if let M::Registered(_) = message {
+            self.clients.release_held(process, env);
+        }
+        if matches!(message, M::Serving(_) | M::Deregistered(_) | M::Elected(_) | M::LeaderGone(_))
+        {
+            env.send(M::ChangedAll);
+        }
+    }
+
+    fn route_store(&mut self, input: store::Input, cx: &mut Cx<'_>) {
+        let mut outputs = Vec::new();
+        self.facts.store.handle(cx.now, input, &mut outputs);
+        for output in outputs {
+            match output {
+                store::Output::Remind(at, alarm) => cx.schedule(at, Timer::Store(alarm).into()),
+                store::Output::Ended { process, expired } => {
+                    if expired {
+                        cx.note_of(process, || {
+                            "has its metadata session expired, and its records deleted".into()
+                        });
+                        self.evidence
+                            .session_expired(self.facts.brokers.state(process) != State::Dead);
+                    }
+                    self.managers.modular.session_ended(process);
+                    self.outbox.extend([
+                        Message::Deregister(process),
+                        Message::Resign(process),
+                        Message::ChangedAll,
+                    ]);
+                }
+                store::Output::Lost(process) if cx.spec(process).conf.session.halts_when_lost => {
+                    cx.note_of(process, || "has lost its session, and halts".into());
+                    self.evidence.halts += 1;
+                    self.route(
+                        Message::Exit {
+                            process,
+                            closes_session: true,
+                            trigger: Trigger::SessionLoss,
+                        },
+                        cx,
+                    );
+                }
+                store::Output::Lost(process) => {
+                    self.managers.extensible.session_lost(process, lend!(self, cx))
+                }
+                store::Output::Restored(process) => {
+                    let state = self.facts.brokers.state(process);
+                    self.outbox
+                        .extend((state <= State::Serving).then_some(Message::Register(process)));
+                    if state < State::Closing
+                        && self.facts.brokers.manager(process) == Manager::Modular
+                    {
+                        self.managers.modular.revalidate(process, lend!(self, cx));
+                    }
+                }
+                store::Output::Changed => self.reconnected(cx),
+            }
+        }
+    }
+
+    /// Some broker may be able to do what it could not.
+    fn reconnected(&mut self, cx: &mut Cx<'_>) {
+        self.facts.registry.call_election(Manager::Modular, cx);
+        self.facts.registry.call_election(Manager::Extensible, cx);
+        self.managers.extensible.store_changed(lend!(self, cx));
+        self.outbox.push_back(Message::ChangedAll);
+    }
+
+    pub(super) fn stop(
+        &mut self,
+        process: ProcessId,
+        per_second: f64,
+        caller: Option<ProcessId>,
+        cx: &mut Cx<'_>,
+    ) {
+        self.drains.ask(process, per_second, caller, cx);
+        self.facts.brokers.stop(process, &mut self.outbox);
+    }
+
+    fn silence(&mut self, process: ProcessId, trigger: Trigger, cx: &mut Cx<'_>) {
+        self.facts.brokers.set_silent(process, Some(cx.now));
+        self.clients.silence(process, trigger, lend!(self, cx));
+        self.managers.extensible.lose(process, true, lend!(self, cx));
+    }
+
+    /// Closes the broker's topics, and its connections unless it is silent.
+    fn disconnect(&mut self, process: ProcessId, trigger: Trigger, cx: &mut Cx<'_>) {
+        for bundle in self.facts.topics.hosted(process).to_vec() {
+            self.route(Message::Close { bundle, host: process, trigger, fences: false }, cx);
+        }
+        if self.facts.brokers.silent_since(process).is_none() {
+            self.clients.disconnect(process, lend!(self, cx));
+        }
+    }
+
+    fn end(
+        &mut self,
+        process: ProcessId,
+        session: store::Input,
+        trigger: Trigger,
+        cx: &mut Cx<'_>,
+    ) {
+        let stop = self.drains.end(process, cx);
+        if trigger == Trigger::ForcedKill {
+            self.evidence.killed(process, self.facts.topics.hosted(process).len(), stop);
+        }
+        self.facts.brokers.bury(process);
+        self.facts.meters.stop(process);
+        self.disconnect(process, trigger, cx);
+        let is_silent = self.facts.brokers.silent_since(process).is_some();
+        self.managers.extensible.lose(process, is_silent, lend!(self, cx));
+        self.outbox.extend([Message::Store(session), Message::ChangedAll]);
+    }
+
+    fn split(&mut self, bundle: BundleId, factor: f64, decider: ProcessId, cx: &mut Cx<'_>) {
+        let is_served = self.facts.topics.host(bundle).is_some_and(|host| {
+            self.facts.is_connected(host, cx.now)
+                && self.facts.brokers.state(host) == State::Serving
+        });
+        if is_served
+            && !self.clients.is_down(bundle)
+            && self.managers.extensible.is_at_rest(bundle)
+            && factor > self.facts.bundles.splits_above(bundle, &cx.spec(decider).conf)
+        {
+            (lend!(self, cx)).note(bundle, |_| "it is over a limit, and is split in two".into());
+            let parts = self.facts.bundles.split(cx.now, bundle, cx.traffic, cx.world(), cx.ledger);
+            self.facts.topics.split(bundle, parts);
+            self.clients.split(bundle);
+            self.managers.split(bundle, parts, decider, lend!(self, cx));
+        }
+    }
+}

@@ -1,0 +1,356 @@
+//! The modular load manager: a bundle's owner holds a lease on its metadata session, and a bundle
+//! has no owner until a lookup asks for one.
+
+mod leader;
+mod placement;
+mod view;
+
+use leader::Leadership;
+use placement::Placer;
+use rollcast_engine::{Span, Table, Time};
+use rollcast_kube::ProcessId;
+use rollcast_ledger::{Cause, Trigger};
+use view::View;
+
+use crate::bundles::BundleId;
+use crate::clients::Answer;
+use crate::cluster::{Switch, Turn};
+use crate::holdings::Holdings;
+use crate::managers::Closer;
+use crate::message::{self, Env, Message};
+use crate::settings::{Manager, Release};
+
+/// Every broker owns two bundles for its health checks.
+const HEARTBEAT_BUNDLES: u64 = 2;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Timer {
+    Deregister(ProcessId),
+    /// The bundle's topics have closed.
+    Closed(ProcessId, BundleId),
+    /// The store did not answer in time, so the drain goes on and leaves the lease behind.
+    GiveUp(ProcessId, BundleId),
+    /// The leader of this term sheds its next bundle, or starts its next round.
+    Shed(u32),
+}
+
+fn schedule(process: ProcessId, at: Time, timer: Timer, env: &mut Env<'_, '_>) {
+    env.cx.schedule_in(process, at, message::Timer::Modular(timer).into());
+}
+
+pub(crate) struct Modular {
+    leases: Holdings<ProcessId>,
+    /// When the owner will have closed the bundle. It is marked in the owner's memory only.
+    unloading: Table<BundleId, Option<Time>>,
+    view: View,
+    placer: Placer,
+    leadership: Option<Leadership>,
+    terms: u32,
+    pub(crate) closer: Closer,
+}
+
+impl Modular {
+    pub(crate) fn settled(
+        owners: impl Iterator<Item = (BundleId, ProcessId)>,
+        env: &mut Env<'_, '_>,
+    ) -> Self {
+        let mut modular = Self {
+            leases: Holdings::new(),
+            unloading: Table::default(),
+            view: View::settled(env),
+            placer: Placer::new(env.cx.draws),
+            leadership: None,
+            terms: 0,
+            closer: Closer::new(env.cx.draws),
+        };
+        owners.for_each(|(bundle, owner)| _ = modular.leases.set(bundle, Some(owner)));
+        if let Some(leader) = env.facts.registry.leader(Manager::Modular) {
+            let phase = env.cx.draws.stream("pulsar.shedding-phase").at(0, 0);
+            modular.lead(leader, phase.within(env.conf(leader).balancing.interval), env);
+        }
+        modular
+    }
+
+    pub(crate) fn leased(&self, broker: ProcessId) -> &[BundleId] {
+        self.leases.of(broker)
+    }
+
+    pub(crate) fn reported(&self, broker: ProcessId) -> Option<usize> {
+        self.view.report(broker).map(|report| report.bundle_count())
+    }
+
+    pub(crate) fn look_up(
+        &mut self,
+        bundle: BundleId,
+        broker: ProcessId,
+        env: &mut Env<'_, '_>,
+    ) -> Answer {
+        let pods = env.cx.pods;
+        if let Some(holder) = self.leases.holder(bundle) {
+            let address = pods.process(holder).address;
+            let release = env.conf(broker).release;
+            // The 5.0 guide says that a bundle caught in mid-unload cannot be reclaimed.
+            let can_reclaim =
+                release >= Release::V3 && !(release == Release::V5 && self.is_unloading(bundle));
+            let is_heir =
+                holder != broker && address == pods.process(broker).address && can_reclaim;
+            return if is_heir { self.take(bundle, broker, env) } else { Answer::Owner(address) };
+        }
+        let registry = &env.facts.registry;
+        match registry.leader(Manager::Modular) {
+            Some(leader) if leader != broker && registry.is_listed(leader) => Answer::Ask(leader),
+            _ if env.facts.store.reachable_at(broker) > env.cx.now => {
+                Answer::Stalled(env.facts.store.reachable_at(broker))
+            }
+            _ => {
+                let leads =
+                    self.leadership.as_mut().filter(|leadership| leadership.process == broker);
+                let explicit = leads.and_then(|leadership| leadership.destinations.remove(&bundle));
+                let choice = explicit.or_else(|| {
+                    self.placer.place(bundle, broker, &mut self.view, &self.leases, env)
+                });
+                choice.map_or(Answer::Refused, Answer::Chosen)
+            }
+        }
+    }
+
+    pub(crate) fn claim(
+        &mut self,
+        bundle: BundleId,
+        broker: ProcessId,
+        env: &mut Env<'_, '_>,
+    ) -> Answer {
+        match self.leases.holder(bundle) {
+            None => self.take(bundle, broker, env),
+            Some(_) => self.admit(bundle, broker),
+        }
+    }
+
+    pub(crate) fn admit(&self, bundle: BundleId, broker: ProcessId) -> Answer {
+        let is_active = self.leases.holder(bundle) == Some(broker) && !self.is_unloading(bundle);
+        if is_active { Answer::Welcome } else { Answer::Refused }
+    }
+
+    pub(crate) fn missing(&self, bundle: BundleId, env: &Env<'_, '_>) -> Option<Cause> {
+        let (facts, now) = (env.facts, env.cx.now);
+        match self.leases.holder(bundle) {
+            Some(holder) if !facts.brokers.is_running(holder) => Some(Cause::LeaseExpiry),
+            Some(holder) if self.is_unloading(bundle) || !facts.brokers.is_serving(holder) => {
+                Some(if facts.is_connected(holder, now) {
+                    Cause::Handoff
+                } else {
+                    Cause::MetadataOutage
+                })
+            }
+            Some(_) => None,
+            None if facts.store.quorum_at() > now => Some(Cause::MetadataOutage),
+            None if facts.registry.listed(facts.registry.newest_manager()).is_empty() => {
+                Some(Cause::BrokerRestart)
+            }
+            None => match facts.registry.leader(Manager::Modular) {
+                Some(leader)
+                    if facts.is_connected(leader, now) || !facts.registry.is_listed(leader) =>
+                {
+                    None
+                }
+                Some(leader) if facts.brokers.is_running(leader) => Some(Cause::MetadataOutage),
+                Some(_) => Some(Cause::LeaderElection),
+                None => None,
+            },
+        }
+    }
+
+    /// Unloads a bundle, after telling the leader where it should go. Says when that is done.
+    pub(crate) fn unload_to(
+        &mut self,
+        bundle: BundleId,
+        to: Option<ProcessId>,
+        trigger: Trigger,
+        env: &mut Env<'_, '_>,
+    ) -> Option<Time> {
+        let owner =
+            self.leases.holder(bundle).filter(|&owner| env.facts.brokers.is_serving(owner))?;
+        if let (Some(to), Some(leadership)) = (to, &mut self.leadership)
+            && env.conf(leadership.process).release >= Release::V3
+        {
+            leadership.destinations.insert(bundle, to);
+        }
+        if !self.is_unloading(bundle) {
+            let done = env.cx.now + self.closer.close(bundle, owner, env);
+            *self.unloading.entry(bundle) = Some(done);
+            env.note(bundle, |pods| {
+                format!(
+                    "{} closes its topics, and sends the clients away",
+                    pods.process_name(owner)
+                )
+            });
+            env.send(Message::Close { bundle, host: owner, trigger, fences: false });
+            schedule(owner, done, Timer::Closed(owner, bundle), env);
+        }
+        self.unloading[bundle]
+    }
+
+    pub(crate) fn drain(&mut self, bundle: BundleId, owner: ProcessId, env: &mut Env<'_, '_>) {
+        if self.leases.holder(bundle) != Some(owner)
+            || self.unload_to(bundle, None, Trigger::Shutdown, env).is_none()
+        {
+            env.send(Message::Unloaded(owner, bundle));
+        }
+    }
+
+    /// The first step of a graceful stop. A leader goes on leading.
+    pub(crate) fn disable(&self, broker: ProcessId, env: &mut Env<'_, '_>) {
+        let gives_up = env.cx.now + env.conf(broker).session.operation_timeout;
+        schedule(
+            broker,
+            env.facts.store.reachable_at(broker).min(gives_up),
+            Timer::Deregister(broker),
+            env,
+        );
+    }
+
+    /// The broker's bundles in hash order, listed once: one gained later is not drained.
+    pub(crate) fn turns(&self, broker: ProcessId, env: &Env<'_, '_>) -> Vec<Turn> {
+        let key = env.cx.pods.process(broker).key;
+        let bundles = env.facts.bundles.shuffled(self.leased(broker), key, env.cx.draws);
+        let mut turns: Vec<Turn> = bundles.into_iter().map(Turn::Bundle).collect();
+        let luck = env.cx.draws.stream("pulsar.heartbeat-bundles");
+        for draw in (0..HEARTBEAT_BUNDLES).map(|index| luck.at(key, index)) {
+            let spec = env.cx.spec(broker);
+            let span = spec.timing.unload(1, draw.fork(0)).min(spec.conf.serving.unload_timeout);
+            turns.insert(draw.below(turns.len() + 1), Turn::Internal(span));
+        }
+        turns
+    }
+
+    pub(crate) fn wake(&mut self, timer: Timer, env: &mut Env<'_, '_>) {
+        let now = env.cx.now;
+        match timer {
+            Timer::Deregister(broker) => {
+                env.out.extend(
+                    env.facts.is_connected(broker, now).then_some(Message::Deregister(broker)),
+                );
+                env.send(Message::Disabled(broker));
+            }
+            Timer::Closed(broker, bundle) if !env.facts.is_connected(broker, now) => {
+                schedule(broker, env.facts.store.reachable_at(broker), timer, env);
+                schedule(
+                    broker,
+                    now + env.conf(broker).session.operation_timeout,
+                    Timer::GiveUp(broker, bundle),
+                    env,
+                );
+            }
+            Timer::Closed(broker, bundle) => {
+                if self.leases.holder(bundle) == Some(broker) && self.is_unloading(bundle) {
+                    self.set_lease(bundle, None, env);
+                    env.note(bundle, |pods| {
+                        format!("{} deletes its lease", pods.process_name(broker))
+                    });
+                }
+                env.send(Message::Unloaded(broker, bundle));
+            }
+            Timer::GiveUp(broker, bundle) => env.send(Message::Unloaded(broker, bundle)),
+            Timer::Shed(term) if term == self.terms => self.shed(env),
+            Timer::Shed(_) => {}
+        }
+    }
+
+    /// The store has deleted the session's records.
+    pub(crate) fn session_ended(&mut self, broker: ProcessId) {
+        for bundle in self.leases.clear(broker) {
+            *self.unloading.entry(bundle) = None;
+        }
+        self.placer.forget(broker);
+    }
+
+    /// The broker takes its leases again, and gives up the bundles that another took meanwhile.
+    pub(crate) fn revalidate(&mut self, broker: ProcessId, env: &mut Env<'_, '_>) {
+        for &bundle in env.facts.topics.hosted(broker) {
+            match self.leases.holder(bundle) {
+                None => self.set_lease(bundle, Some(broker), env),
+                Some(holder) if holder == broker => {}
+                Some(_) => env.send(Message::Close {
+                    bundle,
+                    host: broker,
+                    trigger: Trigger::SessionLoss,
+                    fences: false,
+                }),
+            }
+        }
+    }
+
+    pub(crate) fn published(&mut self, broker: ProcessId, env: &mut Env<'_, '_>) {
+        if env.facts.registry.is_listed(broker) {
+            self.view.publish(broker, env);
+            self.check_splits(env);
+        }
+    }
+
+    pub(crate) fn deregistered(&mut self, broker: ProcessId, env: &mut Env<'_, '_>) {
+        self.view.remove(broker, env);
+        if let Some(leadership) = &mut self.leadership {
+            leadership.shedder.forget(env.cx.pods.process(broker).address.0);
+        }
+        self.check_splits(env);
+    }
+
+    /// A new leader has the load view, but none of its predecessor's memory.
+    pub(crate) fn lead(&mut self, leader: ProcessId, first_round: Span, env: &mut Env<'_, '_>) {
+        self.terms += 1;
+        self.leadership = Some(Leadership::new(leader, env.conf(leader)));
+        schedule(leader, env.cx.now + first_round, Timer::Shed(self.terms), env);
+    }
+
+    pub(crate) fn stop_leading(&mut self) {
+        self.leadership = None;
+    }
+
+    pub(crate) fn split(
+        &mut self,
+        parent: BundleId,
+        parts: [BundleId; 2],
+        unloads: bool,
+        env: &mut Env<'_, '_>,
+    ) {
+        self.leases.split(parent, parts);
+        for part in parts.into_iter().filter(|_| unloads) {
+            self.unload_to(part, None, Trigger::Split, env);
+        }
+    }
+
+    fn check_splits(&mut self, env: &mut Env<'_, '_>) {
+        let Some(leader) = self.leadership.as_ref().map(|leadership| leadership.process) else {
+            return;
+        };
+        if self.view.has_oversized()
+            && env.facts.registry.listed(Manager::Modular).len() >= 2
+            && env.facts.is_connected(leader, env.cx.now)
+            && env.facts.dynamic.is_on(Switch::Splitting, leader, env.cx.scene())
+        {
+            self.view.propose_splits(leader, env);
+        }
+    }
+
+    fn take(&mut self, bundle: BundleId, broker: ProcessId, env: &mut Env<'_, '_>) -> Answer {
+        if !env.facts.is_connected(broker, env.cx.now) {
+            return Answer::Stalled(env.facts.store.reachable_at(broker));
+        }
+        let verb = if self.leases.holder(bundle).is_some() { "reclaims" } else { "takes" };
+        env.note(bundle, |pods| {
+            format!("{} {verb} its lease, for a client's lookup", pods.process_name(broker))
+        });
+        self.set_lease(bundle, Some(broker), env);
+        Answer::Welcome
+    }
+
+    fn set_lease(&mut self, bundle: BundleId, holder: Option<ProcessId>, env: &mut Env<'_, '_>) {
+        self.leases.set(bundle, holder);
+        *self.unloading.entry(bundle) = None;
+        env.send(Message::Changed(bundle));
+    }
+
+    fn is_unloading(&self, bundle: BundleId) -> bool {
+        self.unloading.get(bundle).is_some_and(Option::is_some)
+    }
+}

@@ -1,0 +1,125 @@
+use rollcast_kube::{Command, PodId, SetId};
+use rollcast_rollout::{Reason, View, config};
+
+use super::{
+    Admin, CONTROLLER, Mover, Out, Propagation, Request, Script, Wait, members, pass, pool_for,
+    require, restore_balancing,
+};
+
+/// Grows a pool of the phase's revision by one, hands it the bundles of one broker of any other
+/// pool, deletes that broker, and repeats. Aimed at the old revision, this is the rollback.
+pub(super) struct ReplacePool {
+    options: config::ReplacePool,
+    settings: Propagation,
+    mover: Mover,
+    /// The broker being emptied, and its heir if there is a spare one.
+    emptying: Option<(PodId, Option<PodId>)>,
+    /// The newest broker that has inherited any bundles.
+    last_heir: Option<PodId>,
+}
+
+impl ReplacePool {
+    pub(super) fn new(options: &config::ReplacePool) -> Self {
+        let mover = Mover::new(options.unloads_per_second);
+        Self {
+            options: options.clone(),
+            settings: Propagation::default(),
+            mover,
+            emptying: None,
+            last_heir: None,
+        }
+    }
+
+    /// Leaves only the target pool with a controller. Returns whether that was so already.
+    fn arrange_controllers(pool: SetId, view: &View<'_>, out: &mut Out) -> bool {
+        let others = view.pods.sets().iter().filter(|&(id, set)| id != pool && set.exists);
+        let orphaned = others.map(|(id, _)| out.kube(Command::Orphan(id))).count();
+        let exists = view.pods.sets().get(pool).is_some_and(|set| set.exists);
+        if !exists {
+            // A StatefulSet that is too small for its highest orphan would adopt it and delete it.
+            let highest =
+                members(pool, view).into_iter().map(|pod| view.pods.pod(pod).slot.0 + 1).max();
+            out.kube(Command::Create(pool, view.revision, highest.unwrap_or(0)));
+        }
+        exists && orphaned == 0
+    }
+
+    /// Queues the broker's bundles for its heir, or with none for the emptiest of `pool`.
+    fn plan_moves(&mut self, from: PodId, heir: Option<PodId>, pool: &[PodId], admin: &Admin<'_>) {
+        let heirs = pool.iter().copied().filter(|&pod| heir.is_none_or(|heir| heir == pod));
+        let mut counts: Vec<(usize, PodId)> =
+            heirs.map(|pod| (admin.bundles(pod).len(), pod)).collect();
+        for &bundle in admin.bundles(from) {
+            let emptiest = counts.iter_mut().min().map(|(count, pod)| {
+                *count += 1;
+                *pod
+            });
+            self.mover.queue.push_back((bundle, emptiest));
+        }
+    }
+}
+
+impl Script for ReplacePool {
+    fn step(&mut self, view: &View<'_>, admin: &Admin<'_>, out: &mut Out) -> Wait {
+        self.mover.step(view.now, admin, out)?;
+        let pool = pool_for(view);
+        let old: Vec<PodId> =
+            view.pods.live().filter(|(_, pod)| pod.set != pool).map(|(id, _)| id).collect();
+        if admin.isolation().is_some() {
+            self.settings.issue(Request::EndIsolation, self.options.settings_wait, view.now, out);
+        }
+        if self.options.pause_balancing && !old.is_empty() {
+            self.settings.pause_balancing(self.options.settings_wait, view.now, admin, out);
+        }
+        require(Self::arrange_controllers(pool, view, out), CONTROLLER)?;
+        if let Some(&stopping) = old.iter().find(|&&pod| view.pods.pod(pod).terminating) {
+            return Err(Reason::availability(stopping, view.pods));
+        }
+
+        // One more broker than the cluster needs, until no old one is left.
+        let replicas = view.pods.sets()[pool].replicas;
+        let wanted = (view.replicas + 1)
+            .saturating_sub(old.len() as u32)
+            .max(replicas)
+            .clamp(1, view.replicas.max(1));
+        if wanted != replicas && (wanted > replicas || old.is_empty()) {
+            out.kube(Command::Scale(pool, wanted));
+            return Err(CONTROLLER);
+        }
+        self.settings.wait(view.now, out)?;
+        let new = members(pool, view);
+        self.emptying.take_if(|(pod, _)| !old.contains(pod));
+        // Between the sweeps of one broker, only its clients need to be back.
+        let gates = config::Gates {
+            reports: self.options.gates.reports && self.emptying.is_none(),
+            ..self.options.gates
+        };
+        pass(&gates, new.iter().copied(), view, admin)?;
+        require(new.len() == replicas as usize, CONTROLLER)?;
+
+        let (from, heir) = match self.emptying {
+            Some(emptying) => emptying,
+            None => {
+                let broken = old.iter().copied().find(|&pod| !admin.is_healthy(pod));
+                let Some(from) = broken.or(view.first_in(self.options.order, old, 1).pop()) else {
+                    restore_balancing(admin, out);
+                    return Ok(());
+                };
+                let is_spare = |&pod: &PodId| {
+                    view.pods.pod(pod).created >= view.began && Some(pod) > self.last_heir
+                };
+                (from, new.first().copied().filter(is_spare))
+            }
+        };
+        self.emptying = Some((from, heir));
+        if admin.bundles(from).is_empty() {
+            self.last_heir =
+                self.last_heir.max(heir.filter(|&heir| !admin.bundles(heir).is_empty()));
+            out.kube(Command::Delete(from));
+            return Err(Reason::pod(from, "to stop"));
+        }
+        self.plan_moves(from, heir, &new, admin);
+        self.mover.step(view.now, admin, out)?;
+        Err(Reason::pod(from, "to give up its bundles"))
+    }
+}

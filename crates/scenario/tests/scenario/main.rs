@@ -1,6 +1,8 @@
 //! Scenarios from text to simulation.
 
 mod errors;
+mod extremes;
+mod importing;
 mod layers;
 mod reference;
 

@@ -1,0 +1,107 @@
+use std::path::{Path, PathBuf};
+
+use rollcast_rollout::Run;
+use rollcast_scenario::{BASE, ImportOptions, import};
+
+use crate::{load, load_in, value};
+
+fn samples() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../import/tests/files")
+}
+
+fn variants_of(files: &[&str]) -> Vec<String> {
+    let paths: Vec<PathBuf> = files.iter().map(|file| samples().join(file)).collect();
+    let scenario = load(&import(&paths, &ImportOptions::default()).unwrap().scenario, &[]);
+    scenario.variants().iter().map(|variant| variant.name.clone()).collect()
+}
+
+#[test]
+fn every_sample_imports_to_a_scenario_that_runs_and_equals_its_from() {
+    for folder in samples().read_dir().unwrap() {
+        for file in folder.unwrap().path().read_dir().unwrap() {
+            let path = file.unwrap().path();
+            let imported = import(std::slice::from_ref(&path), &ImportOptions::default());
+            let text = imported.unwrap_or_else(|error| panic!("{error}")).scenario;
+            assert!(!text.contains("hunter2"), "{text}");
+            let copied = load(&text, &[]).resolve(BASE, &[]).unwrap();
+            assert_eq!(copied.simulation.run(Run::new(1, 0)).waiting_for, None, "{text}");
+
+            let from = format!("from: [{}]", path.file_name().unwrap().display());
+            let pointed =
+                load_in(path.parent().unwrap(), &from, &[]).unwrap().resolve(BASE, &[]).unwrap();
+            assert_eq!(
+                (pointed.hash, pointed.placeholders.len()),
+                (copied.hash, copied.placeholders.len()),
+                "{text}"
+            );
+        }
+    }
+}
+
+#[test]
+fn every_value_says_where_it_came_from() {
+    let paths = ["pulsar/values.yaml", "pulsar/broker.conf"].map(|file| samples().join(file));
+    let text = import(&paths, &ImportOptions::default()).unwrap().scenario;
+    let body = &text[text.find("\npulsar:").unwrap()..text.find("\n# `rollcast compare`").unwrap()];
+    assert!(
+        body.lines().all(|line| line.is_empty() || line.ends_with(':') || line.contains(" # ")),
+        "{body}"
+    );
+    let comment = |key: &str| {
+        body.lines().find(|line| line.contains(key)).unwrap().split(" # ").nth(1).unwrap()
+    };
+    assert!(comment("terminationGracePeriodSeconds: 90").ends_with("values.yaml:9"));
+    assert_eq!(comment("kind: StatefulSet"), "Apache chart 4.7");
+    assert_eq!(comment("msg_rate"), "PLACEHOLDER");
+}
+
+#[test]
+fn the_variants_are_those_that_this_cluster_could_choose() {
+    assert_eq!(
+        variants_of(&["pulsar/values.yaml"]),
+        ["base", "rolling-update", "replace-pool", "longer-grace"]
+    );
+    assert_eq!(
+        variants_of(&["kafka/application.yml"]),
+        ["base", "cooperative", "static", "kip-848"]
+    );
+    assert_eq!(variants_of(&["kafka/clients.yaml"]), ["base", "static", "dynamic", "kip-848"]);
+}
+
+#[test]
+fn the_new_files_become_the_new_revision_and_the_scenario_lies_over_both() {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("from");
+    std::fs::create_dir_all(&folder).unwrap();
+    let manifest = std::fs::read_to_string(samples().join("kafka/list.yaml")).unwrap();
+    let edited = manifest
+        .replace("Seconds: 45", "Seconds: 5")
+        .replace("readinessProbe: {periodSeconds: 6}", "");
+    std::fs::write(folder.join("old.yaml"), manifest).unwrap();
+    std::fs::write(folder.join("new.yaml"), edited).unwrap();
+    std::fs::copy(samples().join("kafka/application.yml"), folder.join("app.yml")).unwrap();
+
+    let text = "from: {running: [old.yaml, app.yml], new: new.yaml}\nkafka: {replicas: 4}\n\
+                rollout:\nkubernetes: {preStop: null}";
+    let scenario = load_in(&folder, text, &[]).unwrap();
+    assert!(scenario.warnings().iter().any(|warning| warning.contains("under their old one")));
+    let base = scenario.resolve(BASE, &[]).unwrap();
+    assert_eq!(
+        value(&base, "rollout.to"),
+        "{kubernetes.readinessProbe: null, kubernetes.terminationGracePeriodSeconds: 5}"
+    );
+    let paths = ["kafka.replicas", "kafka.app.concurrency", "kubernetes.preStop"];
+    assert_eq!(paths.map(|path| value(&base, path)), ["4", "3", "-"]);
+}
+
+#[test]
+fn a_topic_that_grows_in_the_new_files_grows_in_the_rollout() {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("grown");
+    std::fs::create_dir_all(&folder).unwrap();
+    let manifests = std::fs::read_to_string(samples().join("kafka/clients.yaml")).unwrap();
+    std::fs::write(folder.join("new.yaml"), manifests.replace("partitions: 8", "partitions: 9"))
+        .unwrap();
+    std::fs::write(folder.join("old.yaml"), manifests).unwrap();
+    let scenario = load_in(&folder, "from: {running: old.yaml, new: new.yaml}", &[]).unwrap();
+    let to = value(&scenario.resolve(BASE, &[]).unwrap(), "rollout.to");
+    assert_eq!(to, "{\"kafka.topics[letters].partitions\": 9}");
+}

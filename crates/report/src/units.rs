@@ -129,6 +129,7 @@ pub(crate) fn title(metric: &str) -> String {
         "max_outage_seconds" => "longest outage",
         "max_delay_seconds" => "longest delay",
         "rollout_seconds" => "rollout time",
+        "extra_pod_seconds" => "spare pod time",
         "overload_seconds" => "broker overload",
         other => other.trim_end_matches("_seconds"),
     }

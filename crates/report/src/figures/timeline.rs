@@ -11,7 +11,7 @@ use rollcast_study::Replay;
 
 use super::chart::{Figure, GREY, INK, Mark, Panel, Point, Scale, cause_colour, greatest, rgb};
 use crate::story::pod_spans;
-use crate::units::{Nouns, Unit};
+use crate::units::{Nouns, Unit, duration};
 
 const BINS: usize = 400;
 /// Of more pods than this, an even sample is drawn.
@@ -30,12 +30,13 @@ pub fn timeline_figure(replay: &Replay, number: usize) -> Figure {
     };
     let unit = Nouns::of(variant).unit;
     let canvas = Canvas { timeline, end: shown_end(timeline), pods, unit };
+    let bin = duration(canvas.start_of(1));
     let panels = [canvas.pods(), canvas.owners(), canvas.outages()];
     Figure {
         name: format!("timeline-{number}"),
         title: format!("{}: run {}", variant.name, replay.run),
         caption: format!(
-            "From the start of the rollout until just after the last change.{sampled}"
+            "From the start until just after the last change. Outages are averaged over each {bin}.{sampled}"
         ),
         columns: 1,
         panels: panels.into_iter().chain(canvas.pressure()).collect(),

@@ -9,7 +9,7 @@ use crate::document::{Document, Table, Tone, Toned};
 use crate::units::{percent, series, title};
 
 /// What a variant may pay for having less downtime.
-const PRICES: [&str; 7] = [
+const PRICES: [&str; 8] = [
     "lost_messages",
     "failed_sends",
     "max_outage_seconds",
@@ -17,6 +17,7 @@ const PRICES: [&str; 7] = [
     "overload_seconds",
     "duplicates",
     "rollout_seconds",
+    "extra_pod_seconds",
 ];
 
 pub(super) fn lay_out(document: &mut Document, forecast: &Forecast) {

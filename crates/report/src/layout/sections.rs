@@ -207,6 +207,16 @@ pub(super) fn sensitivity(document: &mut Document, forecast: &Forecast) {
     document.table(table);
 }
 
+/// A timing by its typical value. The JSON has it in full.
+fn gist(value: &str) -> String {
+    let pair = |first: &str, second: &str| {
+        value.strip_prefix(first)?.strip_suffix('}')?.split_once(second)
+    };
+    let median = pair("{median: ", ", p99: ").map(|(median, _)| format!("~{median}"));
+    let range = pair("{min: ", ", max: ").map(|(min, max)| format!("{min}..{max}"));
+    median.or(range).unwrap_or_else(|| crate::figures::shorten(value))
+}
+
 /// What the figures rest on that the user did not give, and what they gave in vain.
 pub(crate) fn assumptions(document: &mut Document, forecast: &Forecast) {
     if !forecast.assumed.is_empty() {
@@ -214,7 +224,7 @@ pub(crate) fn assumptions(document: &mut Document, forecast: &Forecast) {
         let mut blocks: Named<Vec<String>> = Named::new();
         for assumed in &forecast.assumed {
             let (block, key) = assumed.path.rsplit_once('.').unwrap_or(("", &assumed.path));
-            let value = crate::figures::shorten(&assumed.value);
+            let value = gist(&assumed.value);
             blocks.entry(block.to_owned()).or_default().push(format!("{key} {value}"));
         }
         let values = blocks.values().map(|values| Tone::Quiet.of(values.join(", ")));

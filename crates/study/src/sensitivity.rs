@@ -71,7 +71,9 @@ fn varied(guess: &Assumed, factor: f64) -> String {
         Assumed::Timing(timing) if timing.high() == Span::ZERO => {
             NEGLIGIBLE.scaled(factor).to_string()
         }
-        _ => guess.scaled(factor).to_string(),
+        Assumed::Timing(timing) => timing.scaled(factor).to_string(),
+        // Rounding keeps 3 times 0.05 from showing as 0.15000000000000002.
+        Assumed::Number(number) => ((number * factor * 1e9).round() / 1e9).to_string(),
     }
 }
 

@@ -166,7 +166,7 @@ pub(super) fn outcomes(checks: &[&CheckOutcome]) -> Table {
 fn found(check: &CheckOutcome) -> String {
     let text = amount(&check.metric, check.value);
     match check.value - check.limit {
-        _ if check.passed || text != amount(&check.metric, check.limit) => text,
+        _ if text != amount(&check.metric, check.limit) => text,
         0.0 => text,
         ..0.0 => format!("under {text}"),
         _ => format!("over {text}"),
@@ -193,7 +193,8 @@ pub(super) fn sensitivity(document: &mut Document, forecast: &Forecast) {
         )),
     });
     let timings = || sensitivity.timings.iter();
-    let tried = |effect: &TimingEffect| series(effect.trials.iter().map(|trial| &trial.value));
+    let tried =
+        |effect: &TimingEffect| series(effect.trials.iter().map(|trial| gist(&trial.value)));
     let ranking = |effect: &TimingEffect| match effect.trials.iter().all(|t| t.reversals.is_empty())
     {
         true => Tone::Plain.of("holds"),

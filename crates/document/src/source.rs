@@ -1,10 +1,9 @@
+use std::borrow::Cow;
 use std::fmt;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
-
-use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::diagnostic::{Diagnostic, printable};
 use crate::limits;
@@ -39,7 +38,7 @@ impl Source {
 
     /// A file's bytes: UTF-8, or whatever its byte-order mark says.
     pub fn decode(name: impl Into<String>, bytes: &[u8]) -> Self {
-        Self::new(name, decode(bytes).expect("reading from memory cannot fail"))
+        Self::new(name, decode(bytes.to_vec()))
     }
 
     /// The file at `path`, or standard input for `-`.
@@ -57,9 +56,12 @@ impl Source {
 
     /// All that `reader` gives, up to the limit on a file's size.
     pub fn from_reader(name: &str, reader: impl Read) -> Result<Self, Diagnostic> {
-        let mut limited = reader.take(limits::FILE_BYTES + 1);
-        let text = decode(&mut limited).map_err(|error| unreadable(name, &error))?;
-        if limited.limit() == 0 { Err(too_large(name)) } else { Ok(Self::new(name, text)) }
+        let mut bytes = Vec::new();
+        let read = reader.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes);
+        if read.map_err(|error| unreadable(name, &error))? as u64 > limits::FILE_BYTES {
+            return Err(too_large(name));
+        }
+        Ok(Self::new(name, decode(bytes)))
     }
 
     /// The same text, whose lines no message may quote.
@@ -79,9 +81,16 @@ impl Source {
     }
 }
 
-fn decode(bytes: impl Read) -> io::Result<String> {
-    let mut decoder = DecodeReaderBytesBuilder::new();
-    io::read_to_string(decoder.encoding(Some(encoding_rs::UTF_8)).bom_override(true).build(bytes))
+/// Text that is already UTF-8 keeps its buffer, since a copy would double a large file's memory.
+fn decode(mut bytes: Vec<u8>) -> String {
+    match encoding_rs::UTF_8.decode(&bytes).0 {
+        Cow::Owned(text) => text,
+        Cow::Borrowed(text) => {
+            let mark = bytes.len() - text.len();
+            bytes.drain(..mark);
+            String::from_utf8(bytes).expect("the decoder borrows only valid UTF-8")
+        }
+    }
 }
 
 fn unreadable(name: &str, error: &io::Error) -> Diagnostic {

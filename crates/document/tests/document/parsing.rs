@@ -102,3 +102,9 @@ fn a_very_long_key_still_prints_as_valid_yaml() {
     let printed = parse(&format!("? {}\n: 1", "k".repeat(2_000))).unwrap().to_string();
     assert_eq!(parse(&printed).unwrap().entries()[0].key.len(), 2_000);
 }
+
+#[test]
+fn broken_bytes_become_replacement_characters() {
+    assert_eq!(Source::decode("a", b"*\xff\xf6\xc5").text(), "*\u{fffd}\u{fffd}\u{fffd}");
+    assert_eq!(Source::decode("a", b"\xfe\xff\xff\0\0").text(), "\u{ff00}\u{fffd}");
+}

@@ -163,7 +163,12 @@ impl Store {
                 self.lose_contact(now, process, out);
             }
             Input::Resume(process) => {
-                self.change(process, |session| session.stopped = false);
+                self.change(process, |session| {
+                    (session.stopped, session.gives_up_at) = (false, Time::NEVER);
+                });
+                if self.reachable_at(process) > now {
+                    self.lose_connection(now, process, out);
+                }
                 self.reconnect(now, process, out);
             }
             Input::CutOff(process, until) => {

@@ -10,25 +10,56 @@ fn at(secs: i64) -> Time {
     Time::from_secs(secs)
 }
 
-/// Plays `inputs` against one session of 30 s, and returns what the store said, with when.
-fn play(rules: Rules, run: u64, inputs: &[(i64, Input)]) -> Vec<(f64, Output)> {
-    let luck = Draws::new(1, run).stream("test");
-    let (mut store, mut queue) = (Store::new(rules, luck.at(0, 0)), Queue::default());
-    queue.push(at(0), Rank(0), Input::Open(BROKER, Span::from_secs(30), luck.at(1, 0)));
-    inputs.iter().for_each(|&(secs, input)| queue.push(at(secs), Rank(0), input));
-    let mut said = Vec::new();
-    while let Some((now, input)) = queue.pop() {
-        let mut out = Vec::new();
-        store.handle(now, input, &mut out);
-        for output in out {
-            match output {
-                Output::Remind(time, alarm) => queue.push(time, Rank(0), Input::Wake(alarm)),
-                Output::Changed => {}
-                _ => said.push((now.as_secs_f64(), output)),
+/// A store with one session of 30 s, and what is to happen to it.
+struct Bench {
+    store: Store,
+    queue: Queue<Option<Input>>,
+    /// How often it said that who can reach it has changed.
+    changes: u32,
+}
+
+impl Bench {
+    fn new(rules: Rules, run: u64, inputs: &[(i64, Input)]) -> Self {
+        let luck = Draws::new(1, run).stream("test");
+        let open = (0, Input::Open(BROKER, Span::from_secs(30), luck.at(1, 0)));
+        let mut queue = Queue::default();
+        for &(secs, input) in [open].iter().chain(inputs) {
+            queue.push(at(secs), Rank(0), Some(input));
+        }
+        Self { store: Store::new(rules, luck.at(0, 0)), queue, changes: 0 }
+    }
+
+    /// Lets time pass, and returns what the store said, with when.
+    fn until(&mut self, secs: i64) -> Vec<(f64, Output)> {
+        self.queue.push(at(secs), Rank(1), None);
+        let mut said = Vec::new();
+        while let Some((now, Some(input))) = self.queue.pop() {
+            let mut out = Vec::new();
+            self.store.handle(now, input, &mut out);
+            for output in out {
+                match output {
+                    Output::Remind(time, alarm) => {
+                        self.queue.push(time, Rank(0), Some(Input::Wake(alarm)));
+                    }
+                    Output::Changed => self.changes += 1,
+                    _ => said.push((now.as_secs_f64(), output)),
+                }
             }
         }
+        said
     }
-    assert!(!store.is_troubled(queue.now()));
+
+    fn is_troubled_at(&mut self, secs: i64) -> bool {
+        self.until(secs);
+        self.store.is_troubled(at(secs))
+    }
+}
+
+/// Plays `inputs` to their end, when all must be well again.
+fn play(rules: Rules, run: u64, inputs: &[(i64, Input)]) -> Vec<(f64, Output)> {
+    let mut bench = Bench::new(rules, run, inputs);
+    let said = bench.until(1000);
+    assert!(!bench.is_troubled_at(1000));
     said
 }
 
@@ -101,4 +132,80 @@ fn a_broker_that_cannot_reach_a_working_store_does_expire() {
     let said = play(ZOOKEEPER, 0, &[(10, Input::CutOff(BROKER, at(70)))]);
     assert_eq!(outputs(&said), [Output::Lost(BROKER), EXPIRED, Output::Restored(BROKER)]);
     assert_eq!(play(ZOOKEEPER, 0, &[(10, Input::CutOff(BROKER, at(20)))]), []);
+}
+
+#[test]
+fn the_store_is_troubled_while_a_session_runs_out_or_a_broker_is_away() {
+    let mut killed = Bench::new(ZOOKEEPER, 0, &[(10, Input::Silence(BROKER))]);
+    assert_eq!([9, 10, 37, 42].map(|secs| killed.is_troubled_at(secs)), [false, true, true, false]);
+    let mut outage = Bench::new(ZOOKEEPER, 0, &[(10, Input::Outage(at(20)))]);
+    assert_eq!([9, 19, 20].map(|secs| outage.is_troubled_at(secs)), [false, true, false]);
+}
+
+#[test]
+fn a_broker_can_reach_the_store_once_both_its_link_and_the_quorum_are_back() {
+    let inputs = [(1, Input::CutOff(BROKER, at(9))), (2, Input::Outage(at(5)))];
+    let mut bench = Bench::new(ZOOKEEPER, 0, &inputs);
+    bench.until(2);
+    assert_eq!(bench.store.quorum_at(), at(5));
+    assert_eq!([BROKER, ProcessId(1)].map(|id| bench.store.reachable_at(id)), [at(9), at(5)]);
+}
+
+#[test]
+fn a_broker_knows_that_its_session_is_lost_and_remembers_when_it_got_over_that() {
+    let inputs = [(10, Input::Outage(at(60))), (100, Input::Outage(at(105)))];
+    let mut bench = Bench::new(ZOOKEEPER, 0, &inputs);
+    let states = [30, 59, 60, 200].map(|secs| {
+        bench.until(secs);
+        (bench.store.is_lost(BROKER), bench.store.restored_at(BROKER))
+    });
+    assert_eq!(states, [(false, None), (true, None), (false, Some(at(60))), (false, Some(at(60)))]);
+}
+
+#[test]
+fn the_end_of_an_outage_inside_a_longer_one_changes_nothing() {
+    let outages = [(0, Input::Outage(at(100))), (10, Input::Outage(at(20)))];
+    let mut bench = Bench::new(ZOOKEEPER, 0, &outages);
+    let changes = [10, 99, 100].map(|secs| {
+        bench.until(secs);
+        bench.changes
+    });
+    assert_eq!(changes, [2, 2, 3]);
+}
+
+#[test]
+fn a_session_due_to_expire_just_as_the_quorum_returns_gets_a_full_timeout() {
+    let mut bench = Bench::new(Rules::Oxia, 0, &[(0, Input::Silence(BROKER))]);
+    bench.until(1);
+    let State::Silent { expires_at } = bench.store.session(BROKER).unwrap().state else { panic!() };
+    bench.queue.push(at(2), Rank(0), Some(Input::Outage(expires_at)));
+    assert_eq!(bench.until(100), [((expires_at + Span::from_secs(30)).as_secs_f64(), EXPIRED)]);
+}
+
+#[test]
+fn further_trouble_does_not_restart_either_clock() {
+    let once = [(10, Input::CutOff(BROKER, at(70)))];
+    let twice = [once[0], (20, Input::CutOff(BROKER, at(30)))];
+    assert_eq!(play(ZOOKEEPER, 0, &twice), play(ZOOKEEPER, 0, &once));
+}
+
+#[test]
+fn only_a_broker_that_runs_notices_an_outage() {
+    let outage = (11, Input::Outage(at(60)));
+    let closed = Output::Ended { process: BROKER, expired: false };
+    assert_eq!(play(ZOOKEEPER, 0, &[(10, Input::Close(BROKER)), outage]), [(10.0, closed)]);
+    assert_eq!(outputs(&play(ZOOKEEPER, 0, &[(12, Input::Silence(BROKER)), outage])), [EXPIRED]);
+    let thawed = [(10, Input::Silence(BROKER)), outage, (20, Input::Resume(BROKER))];
+    assert_eq!(
+        outputs(&play(ZOOKEEPER, 0, &thawed)),
+        [Output::Lost(BROKER), Output::Restored(BROKER)]
+    );
+}
+
+#[test]
+fn a_session_ends_only_once() {
+    let twice = [(5, Input::Close(BROKER)), (6, Input::Close(BROKER))];
+    assert_eq!(play(ZOOKEEPER, 0, &twice).len(), 1);
+    let late = [(5, Input::Silence(BROKER)), (60, Input::Close(BROKER))];
+    assert_eq!(outputs(&play(ZOOKEEPER, 0, &late)), [EXPIRED]);
 }

@@ -61,3 +61,48 @@ impl<H: Id + PartialEq> Holdings<H> {
         parts.into_iter().for_each(|part| _ = self.set(part, holder));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rollcast_kube::ProcessId;
+
+    use super::*;
+
+    const A: ProcessId = ProcessId(0);
+    const B: ProcessId = ProcessId(1);
+
+    /// `A` holds bundles 0, 1 and 2.
+    fn three() -> Holdings<ProcessId> {
+        let mut holdings = Holdings::new();
+        (0..3).for_each(|bundle| assert_eq!(holdings.set(BundleId(bundle), Some(A)), None));
+        holdings
+    }
+
+    #[test]
+    fn a_bundle_that_changes_hands_leaves_its_old_holders_list() {
+        let mut holdings = three();
+        assert_eq!(holdings.set(BundleId(0), Some(B)), Some(A));
+        assert_eq!(holdings.set(BundleId(2), None), Some(A));
+
+        assert_eq!([holdings.of(A), holdings.of(B)], [[BundleId(1)], [BundleId(0)]]);
+        let holders = [0, 1, 2, 9].map(|bundle| holdings.holder(BundleId(bundle)));
+        assert_eq!(holders, [Some(B), Some(A), None, None]);
+    }
+
+    #[test]
+    fn a_cleared_holder_is_a_holder_no_more() {
+        let mut holdings = three();
+        holdings.set(BundleId(3), Some(B));
+        assert_eq!(holdings.clear(A), [0, 1, 2].map(BundleId));
+
+        assert_eq!(holdings.holders().collect::<Vec<_>>(), [B]);
+        assert_eq!(holdings.holder(BundleId(1)), None);
+    }
+
+    #[test]
+    fn the_parts_of_a_split_bundle_stay_with_its_holder() {
+        let mut holdings = three();
+        holdings.split(BundleId(2), [BundleId(3), BundleId(4)]);
+        assert_eq!(holdings.of(A), [0, 1, 3, 4].map(BundleId));
+    }
+}

@@ -8,7 +8,7 @@ mod runbook;
 use std::convert::Infallible;
 
 use rollcast_engine::{Span, Stream, Time};
-use rollcast_kube::{Cluster, Command, Pod, PodId, RevisionId, SetId, Update};
+use rollcast_kube::{Cluster, Command, Kind, Phase, Pod, PodId, RevisionId, SetId, Update};
 pub(crate) use runbook::kubectl;
 
 use crate::config::Order;
@@ -77,7 +77,19 @@ impl View<'_> {
 
     /// The pods of other revisions, terminating ones included.
     pub fn old_pods(&self) -> impl Iterator<Item = (PodId, &Pod)> {
-        self.pods.live().filter(|(_, pod)| pod.revision != self.revision)
+        self.awaited().filter(|(_, pod)| pod.revision != self.revision)
+    }
+
+    /// A Deployment has already replaced a deleted pod that lingers on a lost node.
+    fn awaited(&self) -> impl DoubleEndedIterator<Item = (PodId, &Pod)> + Clone {
+        let replaces = self.pods.catalog().template(self.revision).kind == Kind::Deployment;
+        let is_written_off = move |pod: &Pod| {
+            replaces
+                && pod.terminating
+                && pod.phase == Phase::NodeLost
+                && self.pods.sets()[pod.set].update != Update::Recreate
+        };
+        self.pods.live().filter(move |(_, pod)| !is_written_off(pod))
     }
 
     /// The first `count` of `pods` in `order`. The leader is never in a batch with others under
@@ -103,7 +115,7 @@ impl View<'_> {
     /// What keeps the main controller from having all its pods available, if anything.
     pub fn unavailable(&self) -> Option<Reason> {
         let set = self.main_set();
-        let members = self.pods.live().filter(|(_, pod)| pod.set == set);
+        let members = self.awaited().filter(|(_, pod)| pod.set == set);
         let waiting = members.clone().rev().find(|(_, pod)| !pod.available);
         waiting.map(|(id, _)| Reason::availability(id, self.pods)).or_else(|| {
             (members.count() != self.replicas as usize).then_some(Reason::new("the controller"))
@@ -197,7 +209,6 @@ impl Reason {
 
     /// It waits for a pod to go, or to become available.
     pub fn availability(id: PodId, pods: &Cluster) -> Self {
-        use rollcast_kube::Phase;
         let pod = pods.pod(id);
         Self::pod(
             id,

@@ -30,7 +30,7 @@ pub(super) struct Script {
     recoveries: Vec<Recovery>,
     surges: Vec<(usize, f64)>,
     daily: f64,
-    /// Actions and recoveries in the queue.
+    /// Recoveries in the queue, and actions that are due before the run must end.
     pending: u32,
     last_event: Time,
     luck: Stream,
@@ -182,7 +182,7 @@ impl Script {
         let rank = if stage.plan().actions[index].is_step { rank::STEP } else { rank::FAULT };
         stage.push(at, rank, Event::Action(index as u32));
         self.fates[index] = Fate::Scheduled;
-        self.pending += 1;
+        self.pending += u32::from(at <= Time::ZERO + stage.plan().horizon);
     }
 
     fn undo_later<W: Workload>(

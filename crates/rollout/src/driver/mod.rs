@@ -24,9 +24,11 @@ pub(crate) mod rank {
     pub(crate) const STEP: Rank = Rank(1);
     /// The workload, the kubelets and traffic.
     pub(crate) const WORLD: Rank = Rank(2);
-    pub(crate) const CONTROLLERS: Rank = Rank(3);
-    pub(crate) const STRATEGY: Rank = Rank(4);
-    pub(crate) const ENDING: Rank = Rank(5);
+    /// A phase's first commands, so that a pod lost at that instant returns on its revision.
+    pub(crate) const PHASE: Rank = Rank(3);
+    pub(crate) const CONTROLLERS: Rank = Rank(4);
+    pub(crate) const STRATEGY: Rank = Rank(5);
+    pub(crate) const ENDING: Rank = Rank(6);
 }
 
 pub(crate) enum Event<E> {

@@ -70,7 +70,8 @@ impl<'a, W: Workload> Phases<'a, W> {
     pub(super) fn wake(&mut self, at: Time, stage: &mut Stage<'_, W>) {
         if at < self.next_step {
             self.next_step = at;
-            stage.push(at, rank::STRATEGY, Event::Strategy);
+            let begins = matches!(self.state, State::Begins(_));
+            stage.push(at, if begins { rank::PHASE } else { rank::STRATEGY }, Event::Strategy);
         }
     }
 

@@ -20,12 +20,13 @@ pub(super) enum Verdict {
 #[derive(Default)]
 pub(super) struct Watch {
     completed: Option<Time>,
+    is_watching: bool,
 }
 
 impl Watch {
     pub(super) fn begin<W: Workload>(&mut self, completed: Option<Time>, stage: &mut Stage<'_, W>) {
-        if self.completed.is_none() && completed.is_some() {
-            self.completed = completed;
+        self.completed = completed;
+        if completed.is_some() && !std::mem::replace(&mut self.is_watching, true) {
             stage.push(stage.now(), rank::ENDING, Event::Watch);
         }
     }

@@ -121,8 +121,12 @@ impl<'a, W: Workload> Phases<'a, W> {
             Progress::Waiting(reason) => self.reason = reason,
             Progress::Done => {
                 stage.set_replicas(phase.replicas);
+                self.reason = Reason::new("its next phase");
                 if script.will_end_phase(self.index, stage.plan()) {
-                    (self.state, self.reason) = (State::Idles, Reason::new("its next phase"));
+                    self.state = State::Idles;
+                } else if self.phases.get(self.index + 1).is_some_and(|next| next.is_rollback) {
+                    // Its stage may still come, and then the rollout is open again.
+                    self.complete(stage);
                 } else {
                     self.enter(self.index + 1, stage);
                 }
@@ -133,14 +137,17 @@ impl<'a, W: Workload> Phases<'a, W> {
     fn enter(&mut self, index: usize, stage: &mut Stage<'_, W>) {
         let now = stage.now();
         self.index = index;
-        self.state = match self.phases.get(index) {
-            Some(phase) => State::Begins(now + phase.after),
-            None => {
-                stage.ledger().note(now, Subject::Rollout, || "the rollout is complete".into());
-                State::Completed(now)
-            }
-        };
+        match self.phases.get(index) {
+            Some(phase) => self.state = State::Begins(now + phase.after),
+            None => self.complete(stage),
+        }
         self.wake(now, stage);
+    }
+
+    fn complete(&mut self, stage: &mut Stage<'_, W>) {
+        let now = stage.now();
+        stage.ledger().note(now, Subject::Rollout, || "the rollout is complete".into());
+        self.state = State::Completed(now);
     }
 
     fn begin(&mut self, stage: &mut Stage<'_, W>) {

@@ -41,6 +41,8 @@ pub struct Phase {
     pub(crate) after: Span,
     /// When the next phase takes over, and where the scenario says so.
     pub(crate) until: Option<(Moment, String)>,
+    /// Whether it begins only at `rollback_at`, and not when the phase before is done.
+    pub(crate) is_rollback: bool,
 }
 
 pub(super) fn plan<W: Workload, E: From<Problem>>(
@@ -58,6 +60,7 @@ pub(super) fn plan<W: Workload, E: From<Problem>>(
         path: "rollout".into(),
         after: Span::ZERO,
         until: None,
+        is_rollback: false,
     };
     let mut phases: Vec<Phase> = Vec::new();
     let mut layers: Vec<Layer> = Vec::new();
@@ -83,6 +86,7 @@ pub(super) fn plan<W: Workload, E: From<Problem>>(
             replicas: W::replicas(&builder.specs[spec]),
             after: config.after,
             until: config.until.clone().map(|moment| (moment, format!("{path}.until"))),
+            is_rollback: false,
             path,
         };
         let sequel = canary_sequel(&phase, index + 1 == configs.len(), config, rollout, &original);
@@ -240,6 +244,6 @@ fn add_rollback(
         same => same.clone(),
     };
     last.until = Some((moment.clone(), "rollout.rollback_at".into()));
-    phases.push(Phase { procedure, ..original });
+    phases.push(Phase { procedure, is_rollback: true, ..original });
     Ok(())
 }

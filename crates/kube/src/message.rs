@@ -49,6 +49,8 @@ pub enum Report {
 pub enum Command {
     /// Gives a controller a pod template and an update strategy.
     Apply(SetId, RevisionId, Update),
+    /// Sets a StatefulSet's partition.
+    Partition(SetId, u32),
     /// Sets a controller's replica count.
     Scale(SetId, u32),
     /// Creates a controller that deletes nothing by itself. It adopts any orphans that match.

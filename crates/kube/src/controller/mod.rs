@@ -36,6 +36,8 @@ pub struct Set {
     pub revision: RevisionId,
     /// Its update strategy.
     pub update: Update,
+    /// A StatefulSet's rolling update leaves the ordinals below this alone.
+    pub partition: u32,
     /// The last revision that all its pods ran, which ordinals below a partition keep.
     settled_revision: RevisionId,
 }
@@ -47,7 +49,7 @@ impl Set {
 
     fn new(name: String, exists: bool, revision: RevisionId, replicas: u32) -> Self {
         let update = Update::OnDelete;
-        Self { name, exists, replicas, revision, update, settled_revision: revision }
+        Self { name, exists, replicas, revision, update, partition: 0, settled_revision: revision }
     }
 }
 
@@ -97,6 +99,7 @@ impl Cluster {
             Command::Apply(set, revision, update) => {
                 (self.sets[set].revision, self.sets[set].update) = (revision, update);
             }
+            Command::Partition(set, partition) => self.sets[set].partition = partition,
             Command::Scale(set, replicas) => self.sets[set].replicas = replicas,
             Command::Create(id, revision, replicas) => {
                 let set = Set::new(self.set_name(id), true, revision, replicas);

@@ -11,7 +11,7 @@ pub(super) fn changes(set: &Set, template: &Template, members: &Members<'_>) -> 
         }
     }
     let ordered = template.pod_management == PodManagement::OrderedReady;
-    let partition = if set.update == Update::Rolling { template.partition } else { 0 };
+    let partition = if set.update == Update::Rolling { set.partition } else { 0 };
 
     let mut changes = Vec::new();
     for (ordinal, place) in (0..).zip(&by_ordinal) {

@@ -105,6 +105,7 @@ impl<'a, W: Workload> Phases<'a, W> {
                     pods,
                     revision: phase.revision,
                     replicas: phase.replicas,
+                    partition: phase.partition,
                     leader: stage.workload().leader().map(|leader| pods.process(leader).pod),
                     luck: self.luck,
                 };

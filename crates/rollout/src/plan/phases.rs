@@ -38,6 +38,8 @@ pub struct Phase {
     pub replicas: u32,
     /// Where it stands in the scenario, such as `rollout` or `rollout.phases.1`.
     pub path: String,
+    /// It is 0 for a Deployment, and for a rollback, which must reach every pod.
+    pub(crate) partition: u32,
     pub(crate) after: Span,
     /// When the next phase takes over, and where the scenario says so.
     pub(crate) until: Option<(Moment, String)>,
@@ -58,6 +60,7 @@ pub(super) fn plan<W: Workload, E: From<Problem>>(
         spec: SpecId(0),
         replicas: W::replicas(&builder.specs[SpecId(0)]),
         path: "rollout".into(),
+        partition: 0,
         after: Span::ZERO,
         until: None,
         is_rollback: false,
@@ -79,11 +82,13 @@ pub(super) fn plan<W: Workload, E: From<Problem>>(
         let asked = config.revision.or(rollout.revision.filter(|_| index == 0));
         let (revision, spec) = aim(&procedure, asked, previous, changes, &mut layers, builder)?;
 
+        let template = &builder.catalog.templates[spec];
         let phase = Phase {
             procedure,
             revision,
             spec,
             replicas: W::replicas(&builder.specs[spec]),
+            partition: if template.kind == Kind::StatefulSet { template.partition } else { 0 },
             after: config.after,
             until: config.until.clone().map(|moment| (moment, format!("{path}.until"))),
             is_rollback: false,
@@ -137,6 +142,8 @@ fn aim<W: Workload, E: From<Problem>>(
         Some(_) => false,
         // A rollout that changes no setting stands for a new image.
         None if difference == Difference::Nothing => !continues,
+        // A partition stages a new revision, and a lower one carries that revision further.
+        None if difference == Difference::Partition => base == RevisionId(0),
         None => difference == Difference::Pods,
     };
     layers.clone_from(&changed);

@@ -16,6 +16,8 @@ pub(super) enum Difference {
     Nothing,
     /// Only the number of pods or partitions.
     Size,
+    /// A StatefulSet's `partition`, and perhaps the size.
+    Partition,
     Pods,
 }
 
@@ -85,9 +87,12 @@ impl<'s, W: Workload, E: From<Problem>> SpecBuilder<'s, W, E> {
 
     /// What changes between two stacks of layers.
     pub(super) fn difference(&mut self, one: &[Layer], other: &[Layer]) -> Result<Difference, E> {
-        let (one, other) = ((self.source)(one)?, (self.source)(other)?);
+        let (mut one, other) = ((self.source)(one)?, (self.source)(other)?);
+        let partition = std::mem::replace(&mut one.0.partition, other.0.partition);
         Ok(if one.0 != other.0 || !W::same_pods(&one.1, &other.1) {
             Difference::Pods
+        } else if partition != other.0.partition {
+            Difference::Partition
         } else if one.1 != other.1 {
             Difference::Size
         } else {

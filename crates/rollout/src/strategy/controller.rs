@@ -1,6 +1,6 @@
 use std::convert::Infallible;
 
-use rollcast_kube::{Kind, Update};
+use rollcast_kube::Update;
 
 use super::{Commands, PodStrategy, Progress, Reason, View};
 
@@ -13,9 +13,7 @@ impl PodStrategy for Controller {
         if !view.apply(self.0, out) {
             return Progress::Waiting(waiting);
         }
-        let template = view.pods.catalog().template(view.revision);
-        let has_partition = self.0 == Update::Rolling && template.kind == Kind::StatefulSet;
-        let kept = if has_partition { template.partition } else { 0 };
+        let kept = if self.0 == Update::Rolling { view.partition } else { 0 };
         let set = view.main_set();
         let has_old = || view.old_pods().any(|(_, pod)| pod.set == set && pod.slot.0 >= kept);
         view.unavailable()

@@ -45,6 +45,8 @@ pub struct View<'a> {
     pub revision: RevisionId,
     /// How many pods there should be.
     pub replicas: u32,
+    /// The ordinal below which a StatefulSet's rolling update should stop.
+    pub partition: u32,
     /// The leader's pod, if there is one.
     pub leader: Option<PodId>,
     /// Draws for arbitrary choices.
@@ -64,6 +66,9 @@ impl View<'_> {
         let id = self.main_set();
         let set = &self.pods.sets()[id];
         let issued = out.list.len();
+        if update == Update::Rolling && set.partition != self.partition {
+            out.kube(Command::Partition(id, self.partition));
+        }
         if set.revision != self.revision
             || (set.update != update && self.old_pods().next().is_some())
         {

@@ -29,6 +29,12 @@ pub(crate) fn kubectl(command: Command, pods: &Cluster) -> Vec<Vec<String>> {
             let patch = format!(r#"{{"spec":{{"{field}":{strategy}}}}}"#);
             vec![line(&["patch", kind, &pods.set_name(set), "-p", &patch]), apply(set, revision)]
         }
+        Command::Partition(set, partition) => {
+            let rolling =
+                format!(r#""type":"RollingUpdate","rollingUpdate":{{"partition":{partition}}}"#);
+            let patch = format!(r#"{{"spec":{{"{field}":{{{rolling}}}}}}}"#);
+            vec![line(&["patch", kind, &pods.set_name(set), "-p", &patch])]
+        }
         Command::Scale(set, replicas) => vec![scale(set, replicas)],
         Command::Create(set, revision, replicas) => {
             vec![apply(set, revision), scale(set, replicas)]

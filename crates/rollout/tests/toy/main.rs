@@ -1,0 +1,16 @@
+//! Kubernetes and the rollout's driver, seen through a workload with no behaviour of its own.
+//!
+//! Unless a test says otherwise there are three pods with no probes. Each takes 5 s to stop, 2 s
+//! to be scheduled, and 10 s more to serve.
+
+mod deployment;
+mod disruptions;
+mod faults;
+mod network;
+mod phases;
+mod probes;
+mod refusals;
+mod stateful_set;
+mod stopping;
+mod story;
+mod workload;

@@ -2,7 +2,8 @@
 
 use ordered_float::OrderedFloat;
 use rollcast_ledger::{Metric, Trigger};
-use rollcast_rollout::Finding;
+use rollcast_rollout::config::Destinations;
+use rollcast_rollout::{Finding, Procedure};
 
 use super::{Case, Finder, count, mean_load};
 use crate::cluster::Switch;
@@ -25,6 +26,14 @@ fn over_capacity(case: &Case<'_, '_>) -> Option<Finding> {
     );
     let weight =
         overloaded * (peak - 1.0) * case.cx.world().bundles.len() as f64 / f64::from(brokers);
+    if mean < 0.9 && waits_on_overload(case) {
+        let message = format!(
+            "{evidence} The mean load is {:.0}%, but nothing relieves that broker while the procedure waits for traffic to recover. Fill each restarted broker by explicit destination.",
+            100.0 * mean,
+        );
+        let finding = Finding::new("overload-holds-the-gate", weight, message);
+        return Some(finding.fix("rollout.on_delete.destinations", "explicit"));
+    }
     let finding =
         |advice| Finding::new("survivors-over-capacity", weight, format!("{evidence} {advice}"));
     Some(
@@ -36,6 +45,16 @@ fn over_capacity(case: &Case<'_, '_>) -> Option<Finding> {
             finding("Add brokers.").fix("pulsar.brokers", needed)
         },
     )
+}
+
+/// Whether `on-delete` never finished, with a broker that placement had put above capacity.
+fn waits_on_overload(case: &Case<'_, '_>) -> bool {
+    let [only] = case.cx.plan.phases() else { return false };
+    let Procedure::OnDelete(options) = &only.procedure else { return false };
+    options.gates.traffic
+        && options.destinations == Destinations::Placement
+        && case.ending.completed.is_none()
+        && case.loads.iter().any(|&(_, load)| load > 1.0)
 }
 
 fn empty_broker(case: &Case<'_, '_>) -> Option<Finding> {

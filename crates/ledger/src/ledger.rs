@@ -125,23 +125,26 @@ impl Ledger {
 
     /// The unit receives `rate` messages a second from now on.
     pub fn set_rate(&mut self, now: Time, unit: UnitId, rate: f64) {
-        self.reweigh(now, unit, Weight { rate, ..self.units[unit].weight });
+        let Unit { group, weight: old, .. } = self.units[unit];
+        let new = Weight { rate, ..old };
+        self.units[unit].weight = new;
+        self.each_tally(group, |tally| tally.replace(now, Some(old), Some(new)));
     }
 
     /// All of the unit's clients are cut off. An open window keeps its own trigger.
     pub fn open(&mut self, now: Time, unit: UnitId, trigger: Trigger, cause: Cause) {
-        if !self.is_down(unit) {
-            let row = &mut self.units[unit];
-            let continues = row.outage_began.is_some() && now - row.since < self.outage_gap;
-            (row.trigger, row.cause, row.since, row.window_opened) = (trigger, cause, now, now);
-            if !continues {
-                row.outage_began = Some(now);
-                self.add_for(unit, Metric::Outages, 1.0);
-            }
-            self.last_activity = now;
-            self.reweigh(now, unit, Weight { unserved: 1.0, ..self.units[unit].weight });
+        if self.is_down(unit) {
+            return self.update(now, unit, 1.0, cause);
         }
-        self.update(now, unit, 1.0, cause);
+        let row = &mut self.units[unit];
+        let continues = row.outage_began.is_some() && now - row.since < self.outage_gap;
+        (row.trigger, row.cause, row.since, row.window_opened) = (trigger, cause, now, now);
+        if !continues {
+            row.outage_began = Some(now);
+            self.add_for(unit, Metric::Outages, 1.0);
+        }
+        self.last_activity = now;
+        self.set_unserved(now, unit, 1.0);
     }
 
     /// The first thing missing is now `cause`. It does nothing to a unit that is served.
@@ -166,7 +169,7 @@ impl Ledger {
         self.end_segment(now, unit);
         self.units[unit].cause = cause;
         if weight.unserved != unserved {
-            self.reweigh(now, unit, Weight { unserved, ..weight });
+            self.set_unserved(now, unit, unserved);
         }
     }
 
@@ -177,7 +180,7 @@ impl Ledger {
         }
         self.end_segment(now, unit);
         let Unit { weight, window_opened, outage_began, .. } = self.units[unit];
-        self.reweigh(now, unit, Weight { unserved: 0.0, ..weight });
+        self.set_unserved(now, unit, 0.0);
         let outage = now - outage_began.unwrap_or(window_opened);
         self.raise_for(unit, Metric::MaxOutageSeconds, outage.as_secs_f64());
         if weight.rate > 0.0 {
@@ -340,10 +343,10 @@ impl Ledger {
     }
 
     #[inline]
-    fn reweigh(&mut self, now: Time, unit: UnitId, weight: Weight) {
-        let old = std::mem::replace(&mut self.units[unit].weight, weight);
-        let group = self.units[unit].group;
-        self.each_tally(group, |tally| tally.replace(now, Some(old), Some(weight)));
+    fn set_unserved(&mut self, now: Time, unit: UnitId, unserved: f64) {
+        let Unit { group, weight: old, .. } = self.units[unit];
+        self.units[unit].weight.unserved = unserved;
+        self.each_tally(group, |tally| tally.set_unserved(now, old, unserved));
     }
 
     #[inline]

@@ -119,6 +119,15 @@ impl Log {
         self.partitions[partition as usize].topic
     }
 
+    /// The topics of ascending partitions, each once.
+    pub(crate) fn topics_of(&self, mut partitions: &[u32]) -> impl Iterator<Item = u32> {
+        std::iter::from_fn(move || {
+            let topic = self.topic(*partitions.first()?);
+            partitions = &partitions[partitions.partition_point(|&at| self.topic(at) == topic)..];
+            Some(topic)
+        })
+    }
+
     /// The partition's number within its topic.
     pub(crate) fn number(&self, partition: u32) -> u32 {
         partition - self.topics[self.topic(partition) as usize].first

@@ -148,7 +148,7 @@ impl Member {
 
     fn apply(&mut self, assignment: Vec<u32>, cx: &mut Context<'_>) {
         // A static member can inherit partitions of a topic that its revision has dropped.
-        if !assignment.iter().all(|&partition| self.profile.subscribes(cx.log.topic(partition))) {
+        if !cx.log.topics_of(&assignment).all(|topic| self.profile.subscribes(topic)) {
             self.classic.phase = Phase::Ready;
             return;
         }

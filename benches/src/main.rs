@@ -1,0 +1,39 @@
+//! Measures each speed goal, and prints the figure beside it. Arguments choose groups by name.
+
+mod hold;
+mod kafka;
+mod measure;
+#[cfg(feature = "peers")]
+mod peers;
+mod pulsar;
+mod table;
+mod threads;
+
+const GROUPS: [(&str, fn()); 8] = [
+    ("hold", hold::compare),
+    ("pulsar-small", pulsar::small),
+    ("pulsar-large", pulsar::large),
+    ("pulsar-scaling", pulsar::scaling),
+    ("kafka-small", kafka::small),
+    ("kafka-large", kafka::large),
+    ("kafka-scaling", kafka::scaling),
+    ("threads", threads::compare),
+];
+
+fn main() {
+    let mut wanted: Vec<String> = std::env::args().skip(1).collect();
+    // Only `cargo bench` adds this. Under `cargo test --all-targets` there is nothing to do.
+    if wanted.pop_if(|last| last == "--bench").is_none() {
+        return;
+    }
+    if let Some(typo) = wanted.iter().find(|&arg| !GROUPS.iter().any(|g| g.0.starts_with(arg))) {
+        eprintln!("no group starts with `{typo}`: {}", GROUPS.map(|(name, _)| name).join(", "));
+        std::process::exit(2);
+    }
+    for (name, measure) in GROUPS {
+        if wanted.is_empty() || wanted.iter().any(|prefix| name.starts_with(prefix)) {
+            println!("\n{name}");
+            measure();
+        }
+    }
+}

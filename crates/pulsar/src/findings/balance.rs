@@ -2,60 +2,15 @@
 
 use ordered_float::OrderedFloat;
 use rollcast_ledger::{Metric, Trigger};
-use rollcast_rollout::config::Destinations;
-use rollcast_rollout::{Finding, Procedure};
+use rollcast_rollout::Finding;
 
 use super::{Case, Finder, count, mean_load};
 use crate::cluster::Switch;
 use crate::settings::{Conf, Manager, Placement, Release, ShedderKind};
 
-pub(super) const ALL: &[Finder] =
-    &[over_capacity, empty_broker, thrashing, oversized_bundle, wasted_shedding];
+pub(super) const ALL: &[Finder] = &[empty_broker, thrashing, oversized_bundle, wasted_shedding];
 
 const MIB: f64 = 1024.0 * 1024.0;
-
-fn over_capacity(case: &Case<'_, '_>) -> Option<Finding> {
-    let overloaded =
-        Some(case.metric(Metric::OverloadSeconds)).filter(|&seconds| seconds >= 1.0)?;
-    let (peak, mean) = (case.metric(Metric::PeakBrokerLoad), mean_load(&case.loads));
-    let brokers = case.cx.plan.running().brokers;
-    let evidence = format!(
-        "Brokers ran above capacity for {overloaded:.0} s in all, one at {:.0}%, and messages queued for up to {:.0} s.",
-        100.0 * peak,
-        case.metric(Metric::MaxDelaySeconds),
-    );
-    let weight =
-        overloaded * (peak - 1.0) * case.cx.world().bundles.len() as f64 / f64::from(brokers);
-    if mean < 0.9 && waits_on_overload(case) {
-        let message = format!(
-            "{evidence} The mean load is {:.0}%, but nothing relieves that broker while the procedure waits for traffic to recover. Fill each restarted broker by explicit destination.",
-            100.0 * mean,
-        );
-        let finding = Finding::new("overload-holds-the-gate", weight, message);
-        return Some(finding.fix("rollout.on_delete.destinations", "explicit"));
-    }
-    let finding =
-        |advice| Finding::new("survivors-over-capacity", weight, format!("{evidence} {advice}"));
-    Some(
-        if case.is_rolling_update() && mean < 0.9 && case.last_spec().conf.release >= Release::V3 {
-            finding("Start each replacement before its predecessor stops, as `replace-pool` does, or add brokers.").fix("rollout.strategy", "replace-pool")
-        } else {
-            let needed =
-                (f64::from(brokers) * peak / 0.9).ceil().clamp(f64::from(brokers + 1), 10_000.0);
-            finding("Add brokers.").fix("pulsar.brokers", needed)
-        },
-    )
-}
-
-/// Whether `on-delete` never finished, with a broker that placement had put above capacity.
-fn waits_on_overload(case: &Case<'_, '_>) -> bool {
-    let [only] = case.cx.plan.phases() else { return false };
-    let Procedure::OnDelete(options) = &only.procedure else { return false };
-    options.gates.traffic
-        && options.destinations == Destinations::Placement
-        && case.ending.completed.is_none()
-        && case.loads.iter().any(|&(_, load)| load > 1.0)
-}
 
 fn empty_broker(case: &Case<'_, '_>) -> Option<Finding> {
     let mean = mean_load(&case.loads);

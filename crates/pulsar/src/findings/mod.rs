@@ -1,6 +1,7 @@
 //! What hurt in a run. Each finding rests on something that the run saw happen.
 
 mod balance;
+mod capacity;
 mod outages;
 mod stops;
 
@@ -98,7 +99,7 @@ pub(crate) fn find(
     cx.ledger.add(Metric::FinalMaxLoad, values.fold(0.0, f64::max));
 
     let case = Case { evidence, facts, ending, cx, loads };
-    let finders = stops::ALL.iter().chain(outages::ALL).chain(balance::ALL);
+    let finders = stops::ALL.iter().chain(outages::ALL).chain(capacity::ALL).chain(balance::ALL);
     finders.filter_map(|find| find(&case)).collect()
 }
 

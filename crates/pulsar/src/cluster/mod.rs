@@ -65,6 +65,15 @@ impl Facts {
             true => primaries,
         }
     }
+
+    /// Whether any registered broker of this kind may be given the namespace's bundles.
+    #[inline]
+    pub(crate) fn has_candidate(&self, manager: Manager, namespace: GroupId, cx: &Cx<'_>) -> bool {
+        self.registry.listed(manager).first().is_some_and(|&anyone| {
+            self.dynamic.stored_isolation().is_none()
+                || !self.allowed(manager, namespace, anyone, cx).is_empty()
+        })
+    }
 }
 
 /// The latest process behind an address, alive or not.

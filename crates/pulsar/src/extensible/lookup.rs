@@ -92,7 +92,8 @@ impl Extensible {
         let state = self.channel.record(bundle).state;
         let blocked = || self.blockage(env);
         let Some(holder) = state.holder() else {
-            let nobody = facts.registry.listed(Manager::Extensible).is_empty();
+            let nobody =
+                !facts.has_candidate(Manager::Extensible, facts.bundles[bundle].namespace, env.cx);
             return if nobody { Some(Cause::BrokerRestart) } else { blocked() };
         };
         match self.runs_at(holder, env) {

@@ -144,7 +144,12 @@ impl Modular {
             }
             Some(_) => None,
             None if facts.store.quorum_at() > now => Some(Cause::MetadataOutage),
-            None if facts.registry.listed(facts.registry.newest_manager()).is_empty() => {
+            None if !facts.has_candidate(
+                facts.registry.newest_manager(),
+                facts.bundles[bundle].namespace,
+                env.cx,
+            ) =>
+            {
                 Some(Cause::BrokerRestart)
             }
             None => match facts.registry.leader(Manager::Modular) {

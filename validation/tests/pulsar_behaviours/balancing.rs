@@ -6,7 +6,7 @@ use rollcast_validation::Trial;
 
 use crate::{
     SHEDDER, Settings, assert_always, assert_below, assert_fix_helps, assert_within, both,
-    extensible, modular, moves_for,
+    extensible, modular, moves_for, range,
 };
 
 fn noiseless(cluster: Trial) -> Trial {
@@ -31,6 +31,23 @@ fn a_stop_before_the_reports_catch_up_is_placed_on_stale_figures() {
 
     assert_eq!(inherited("42s"), 20);
     assert_within(inherited("3m") as f64, 13.0, 14.0);
+}
+
+#[test]
+fn a_gain_under_a_tenth_stays_unreported_for_up_to_fifteen_minutes() {
+    // One bundle in twenty moves, which leaves 57% against 63%. The shedder acts on that gap.
+    let bundles = [vec![(0, 2, 3); 20], vec![(1, 2, 3); 20]].concat();
+    let unload = format!("{{at: 0s, unload: shop/orders/{}, to: broker-1}}", range(0));
+    let trial = noiseless(modular()).release("5.0").set("pulsar.brokers=2").owning(&bundles);
+    let trial = trial.shedding().scripted(&format!("{unload}, {{at: 30m, surge: 1}}"));
+    let trial = trial.conf("loadBalancerAvgShedderLowThreshold", 3);
+    let trial = trial.conf("loadBalancerAvgShedderHitCountLowThreshold", 1);
+    let latest = |trial: &Trial| {
+        trial.stories().iter().map(|story| story.when("proposes to shed")).fold(0.0, f64::max)
+    };
+
+    assert_within(latest(&trial), 600.0, 1100.0);
+    assert_below(latest(&trial.conf("loadBalancerReportUpdateThresholdPercentage", 1)), 190.0);
 }
 
 #[test]

@@ -119,7 +119,7 @@ fn a_dead_broker_is_chosen_until_its_session_expires_and_takes_no_lease() {
 }
 
 #[test]
-fn the_extensible_leader_cleans_up_at_once_later_or_not_at_all_as_its_own_session_has_fared() {
+fn the_extensible_leader_cleans_up_at_once_unless_its_own_session_was_lately_lost() {
     let after = |earlier: &str| {
         let steps = format!("{earlier}{{at: 100s, kill: broker-1}}");
         // A lone survivor is the leader again after losing its session.
@@ -135,6 +135,31 @@ fn the_extensible_leader_cleans_up_at_once_later_or_not_at_all_as_its_own_sessio
     assert_within(cleaned - expiry, 0.2, 0.3);
     let (expiry, cleaned) = after("{at: 0s, metadata_outage: 35s}, ");
     assert_within(cleaned - expiry, 180.0, 180.3);
+}
+
+#[test]
+fn a_clean_up_that_falls_due_while_the_leaders_session_is_lost_is_left_to_the_monitor() {
+    // The leader counts its 300 s session as lost by 270 s, and is back before it can expire.
+    let patient = format!("pods={{broker-0: {{pulsar.conf.{SESSION}: 300000}}}}");
+    let trial = extensible().set("pulsar.metadata.tickTime=15000").set(patient);
+    let steps = "{at: 0s, cut_off_metadata: broker-0, for: 279s}, {at: 234s, kill: broker-1}";
+    let mut stories = trial.scripted(steps).stories();
+    stories.retain(|story| (270.0..279.0).contains(&story.when(EXPIRY)));
+
+    assert!(!stories.is_empty());
+    for story in stories {
+        assert_within(story.when("reassigns the") - 279.0, 180.0, 240.5);
+    }
+}
+
+#[test]
+fn an_extensible_stop_hands_bundles_to_a_dead_broker_that_is_still_registered() {
+    let cluster = extensible().release("5.0").owning(&[(0, 2, 20), (1, 2, 20), (2, 2, 20)]);
+    let after = |steps| cluster.eager_clients().scripted(steps);
+
+    assert_always(&after("{at: 1s, stop: broker-1}"), MaxOutageSeconds, 1.0, 1.2);
+    let dead_heir = after("{at: 0s, kill: broker-3}, {at: 1s, stop: broker-1}");
+    assert_always(&dead_heir, MaxOutageSeconds, 5.0, 33.0);
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! A second pool of brokers: replacement, canaries, their rollbacks, and a change of load manager.
 
 use rollcast_ledger::Metric::*;
-use rollcast_ledger::Trigger;
 use rollcast_ledger::timeline::PodState;
+use rollcast_ledger::{Cause, Trigger};
 use rollcast_validation::Trial;
 
 use crate::{
@@ -222,5 +222,34 @@ fn every_strategy_can_change_the_load_manager_in_either_direction() {
         for strategy in ["rolling-update", "on-delete", "replace-pool", "recreate"] {
             assert_always(&trial.strategy(strategy), Settled, 1.0, 1.0);
         }
+    }
+}
+
+#[test]
+fn a_restarted_broker_of_the_old_kind_turns_the_redirects_round() {
+    let steps = "{at: 0s, start: extra-0, with: {pulsar.load_manager: extensible}}, \
+                 {at: 2m, stop: broker-1}";
+    let taken = |more| modular().scripted(&format!("{steps}{more}")).story().ends_with("extra-0");
+
+    assert_eq!(taken(""), 10);
+    assert_eq!(taken(", {at: 1m, start: extra-1}"), 0);
+}
+
+#[test]
+fn a_canary_of_another_load_manager_leaves_ordinary_namespaces_no_broker_to_go_to() {
+    // Every lookup is redirected to the canary, which is reserved.
+    let trial = canary(&migration("4.0"), "keep").set("horizon=10m");
+    let runs = trial.set("faults=[{at: 3m, unload: shop/orders/0x00000000_0x08000000}]").runs();
+
+    assert_eq!(runs.mean(MaxOutageSeconds), 420.0);
+    assert_within(runs.cause(Cause::BrokerRestart), 418.0, 420.0);
+}
+
+#[test]
+fn a_canary_that_cannot_carry_its_namespaces_never_passes_its_gates() {
+    for cluster in both() {
+        let small = canary(&cluster, "abandon").set("rollout.canary.namespaces=[shop/orders]");
+        assert_always(&small.set("horizon=1h"), Completed, 0.0, 0.0);
+        assert_fix_helps(&small.set("horizon=1h"), "canary-too-small", RolloutSeconds);
     }
 }

@@ -6,7 +6,7 @@
 use std::io::{self, Write};
 
 use anyhow::{Context, Result, bail};
-use rollcast_validation::assignors;
+use rollcast_validation::{assignors, shedders};
 use serde_json::Value;
 
 fn main() -> Result<()> {
@@ -26,5 +26,9 @@ fn decide(line: &str) -> Result<String> {
         let case: assignors::Case = serde_json::from_value(case)?;
         return Ok(serde_json::to_string(&case.decide()?)?);
     }
-    bail!("the case names no `assignor`")
+    if case.get("shedder").is_some() {
+        let case: shedders::Case = serde_json::from_value(case)?;
+        return Ok(serde_json::to_string(&case.decide()?)?);
+    }
+    bail!("the case names no `assignor` and no `shedder`")
 }

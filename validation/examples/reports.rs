@@ -3,11 +3,11 @@
 use std::fs;
 
 use anyhow::Result;
-use rollcast_validation::{kafka, repository};
+use rollcast_validation::{kafka, pulsar, repository};
 
 fn main() -> Result<()> {
     fs::create_dir_all(repository("reports"))?;
-    for (name, content) in kafka::report()? {
+    for (name, content) in kafka::report()?.into_iter().chain(pulsar::report()?) {
         fs::write(repository("reports").join(name), content)?;
         println!("wrote reports/{name}");
     }

@@ -2,13 +2,20 @@
 
 pub mod assignors;
 mod comparison;
+mod dice;
 pub mod kafka;
 mod plot;
+pub mod pulsar;
+pub mod shedders;
 mod trial;
 
+use std::collections::BTreeMap;
+use std::fs;
 use std::path::{Path, PathBuf};
 
+use anyhow::{Context, Result};
 pub use comparison::{Comparison, Tolerance, markdown_table, median_error};
+pub use dice::Dice;
 pub use plot::scatter_svg;
 pub use trial::{Runs, Trial};
 
@@ -20,4 +27,17 @@ pub fn repository(path: &str) -> PathBuf {
 /// A file or folder of `truth/`.
 pub fn truth(name: &str) -> PathBuf {
     repository("validation/truth").join(name)
+}
+
+/// Every recording in a folder of `truth/`, by the name of its case.
+fn recordings<T: serde::de::DeserializeOwned>(folder: &str) -> Result<BTreeMap<String, T>> {
+    let mut all = BTreeMap::new();
+    for entry in fs::read_dir(truth(folder))? {
+        let entry = entry?;
+        if let Some(case) = entry.file_name().to_string_lossy().strip_suffix(".json") {
+            let recording = serde_json::from_slice(&fs::read(entry.path())?);
+            all.insert(case.into(), recording.with_context(|| format!("reading {case}"))?);
+        }
+    }
+    Ok(all)
 }

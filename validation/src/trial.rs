@@ -74,6 +74,14 @@ impl Trial {
     }
 }
 
+/// The scenario, and then the flags that make this trial of it.
+impl std::fmt::Display for Trial {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}\n# variant {}:", self.text, self.variant)?;
+        self.overrides.iter().try_for_each(|setting| write!(f, " --set \"{setting}\""))
+    }
+}
+
 impl Runs {
     /// The metric in each run.
     pub fn values(&self, metric: Metric) -> impl Iterator<Item = f64> {

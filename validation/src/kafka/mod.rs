@@ -7,7 +7,9 @@ use rollcast_ledger::Metric;
 use rollcast_rollout::Run;
 
 use self::recording::Recording;
-use crate::{Comparison, Runs, Tolerance, Trial, markdown_table, median_error, scatter_svg};
+use crate::{
+    Comparison, Runs, Tolerance, Trial, markdown_table, median_error, recordings, scatter_svg,
+};
 
 /// How often each recorded run's schedule is simulated.
 const REPLAYS: u64 = 100;
@@ -27,7 +29,7 @@ const METRICS: [(Metric, &str, f64, &str); 6] = [
 /// Every metric of every recorded case, against its replays.
 pub fn comparisons() -> Result<Vec<Comparison>> {
     let mut comparisons = Vec::new();
-    for (case, recording) in Recording::all()? {
+    for (case, recording) in recordings::<Recording>("kafka-rollouts")? {
         let mut replays = Runs::default();
         for (seed, run) in (1..).zip(&recording.runs) {
             let trial = Trial::new(recording.scenario(run).to_string());
@@ -64,7 +66,7 @@ pub fn report() -> Result<Vec<(&'static str, String)>> {
         page += &format!("\n## {title}\n\n`{metric}`, with a floor of {floor}.\n\n{table}");
     }
     page += "\n## The cases\n\n| Case | Runs | Schedule |\n|---|--:|---|\n";
-    for (case, Recording { runs, description, .. }) in Recording::all()? {
+    for (case, Recording { runs, description, .. }) in recordings::<Recording>("kafka-rollouts")? {
         page += &format!("| `{case}` | {} | {description} |\n", runs.len());
     }
     let plot = scatter_svg(&comparisons, &METRICS.map(|(metric, .., title)| (metric, title)))?;

@@ -1,13 +1,9 @@
 //! A file of `truth/kafka-rollouts/`, and the scenario that replays each of its runs.
 
 use std::collections::BTreeMap;
-use std::fs;
 
-use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-
-use crate::truth;
 
 const CLASSIC_ONLY: [&str; 3] =
     ["partition.assignment.strategy", "session.timeout.ms", "heartbeat.interval.ms"];
@@ -65,19 +61,6 @@ fn ms(millis: u64) -> Value {
 }
 
 impl Recording {
-    /// Every recording, by the name of its case.
-    pub(super) fn all() -> Result<BTreeMap<String, Self>> {
-        let mut all = BTreeMap::new();
-        for entry in fs::read_dir(truth("kafka-rollouts"))? {
-            let entry = entry?;
-            if let Some(case) = entry.file_name().to_string_lossy().strip_suffix(".json") {
-                let recording = serde_json::from_slice(&fs::read(entry.path())?);
-                all.insert(case.into(), recording.with_context(|| format!("reading {case}"))?);
-            }
-        }
-        Ok(all)
-    }
-
     pub(super) fn scenario(&self, run: &RecordedRun) -> Value {
         let per_partition =
             self.traffic.msgs_per_second / f64::from(self.topics.values().sum::<u32>());

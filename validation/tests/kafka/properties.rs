@@ -1,64 +1,45 @@
 //! Random scenarios. The model's own assertions check that no partition is promised twice, and
 //! that every record produced is processed once, lost or still lagging.
 
-use rollcast_engine::{Draw, Draws};
 use rollcast_ledger::Metric::{self, *};
 use rollcast_ledger::{Cause, Scores, Trigger};
 use rollcast_rollout::Run;
-use rollcast_validation::Trial;
+use rollcast_validation::{Dice, Trial};
 
 use crate::STRATEGY;
 
-/// `ROLLCAST_CASES` asks for a longer search.
-fn cases() -> u64 {
-    std::env::var("ROLLCAST_CASES").map_or(300, |cases| cases.parse().unwrap())
+/// Any two of these can share a group.
+fn protocol(dice: &mut Dice) -> String {
+    let first = dice.pick(&["range", "roundrobin", "sticky", "cooperative-sticky"]);
+    let (protocol, list) = match dice.roll(4) {
+        0 => ("consumer", "null".into()),
+        1 => ("classic", "cooperative-sticky".into()),
+        _ => ("classic", format!("[{first}, cooperative-sticky]")),
+    };
+    format!("kafka.consumer.group.protocol: {protocol}, {STRATEGY}: {list}")
 }
 
-struct Dice(Draw);
-
-impl Dice {
-    fn roll(&mut self, sides: usize) -> usize {
-        self.0 = self.0.fork(0);
-        self.0.below(sides)
-    }
-
-    fn pick<'a>(&mut self, choices: &[&'a str]) -> &'a str {
-        choices[self.roll(choices.len())]
-    }
-
-    /// Any two of these can share a group.
-    fn protocol(&mut self) -> String {
-        let first = self.pick(&["range", "roundrobin", "sticky", "cooperative-sticky"]);
-        let (protocol, list) = match self.roll(4) {
-            0 => ("consumer", "null".into()),
-            1 => ("classic", "cooperative-sticky".into()),
-            _ => ("classic", format!("[{first}, cooperative-sticky]")),
-        };
-        format!("kafka.consumer.group.protocol: {protocol}, {STRATEGY}: {list}")
-    }
-
-    fn faults(&mut self) -> String {
-        let faults = [
-            "kill: random",
-            "crash: leader",
-            "crash: all",
-            "stop: random",
-            "pause: random, for: 20s",
-            "pause: leader, for: 70s",
-            "stall: random, for: 25s",
-            "lose_node: random, for: 100s",
-            "surge: 3, for: 30s",
-            "add_partitions: a, partitions: 14",
-        ];
-        let faults = (0..self.roll(5))
-            .map(|_| format!("{{at: {}ms, {}}}", self.roll(90_000), self.pick(&faults)));
-        faults.collect::<Vec<_>>().join(", ")
-    }
+fn faults(dice: &mut Dice) -> String {
+    let faults = [
+        "kill: random",
+        "crash: leader",
+        "crash: all",
+        "stop: random",
+        "pause: random, for: 20s",
+        "pause: leader, for: 70s",
+        "stall: random, for: 25s",
+        "lose_node: random, for: 100s",
+        "surge: 3, for: 30s",
+        "add_partitions: a, partitions: 14",
+    ];
+    let faults = (0..dice.roll(5))
+        .map(|_| format!("{{at: {}ms, {}}}", dice.roll(90_000), dice.pick(&faults)));
+    faults.collect::<Vec<_>>().join(", ")
 }
 
 /// A scenario with unique ids and timely polls, unless it is `unruly`.
 fn scenario(case: u64, unruly: bool) -> String {
-    let mut dice = Dice(Draws::new(case, 0).stream("scenario").at(0, 0));
+    let mut dice = Dice::new(case, "scenario");
     let trouble = [
         "kafka.consumer.max.poll.interval.ms: 4000",
         "kafka.consumer.group.instance.id: shared",
@@ -98,10 +79,10 @@ variants:
         kind = dice.pick(&["StatefulSet", "Deployment"]),
         probe = dice.pick(&["null", "{periodSeconds: 2}"]),
         grace = dice.pick(&["0", "3", "30"]),
-        faults = dice.faults(),
-        running = dice.protocol(),
+        faults = faults(&mut dice),
+        running = protocol(&mut dice),
         strategy = dice.pick(&["rolling-update", "rolling-update", "recreate"]),
-        new = dice.protocol(),
+        new = protocol(&mut dice),
         trouble = if unruly { dice.pick(&trouble) } else { "kafka.timing.shutdown: 1s" },
     )
 }
@@ -122,7 +103,7 @@ fn near(a: f64, b: f64) -> bool {
 
 #[test]
 fn the_books_balance_whatever_goes_wrong() {
-    for case in 0..cases() {
+    for case in 0..Dice::cases() {
         let text = scenario(case, true);
         let scores = scores(&text, Run::new(case, 0));
         let unavailable = get(&scores, UnavailableSeconds);
@@ -145,7 +126,7 @@ fn the_books_balance_whatever_goes_wrong() {
 
 #[test]
 fn a_group_with_unique_ids_and_timely_polls_ends_stable_with_everything_assigned() {
-    for case in 0..cases() {
+    for case in 0..Dice::cases() {
         let text = scenario(case, false);
         let scores = scores(&text, Run::new(case, 0));
 
@@ -155,7 +136,7 @@ fn a_group_with_unique_ids_and_timely_polls_ends_stable_with_everything_assigned
 
 #[test]
 fn a_group_left_alone_loses_nothing() {
-    for case in 0..cases() / 3 {
+    for case in 0..Dice::cases() / 3 {
         let text = scenario(case, false);
         let runs = Trial::new(&text)
             .variant("case")
@@ -170,7 +151,7 @@ fn a_group_left_alone_loses_nothing() {
 
 #[test]
 fn scheduling_every_tick_or_keeping_a_timeline_changes_no_score() {
-    for case in 0..cases() {
+    for case in 0..Dice::cases() {
         let (text, run) = (scenario(case, case % 2 == 0), Run::new(case, 0));
         let (lazy, ticking) = (scores(&text, run), scores(&text, Run { every_tick: true, ..run }));
 

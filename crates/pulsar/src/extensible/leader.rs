@@ -249,7 +249,7 @@ impl Surroundings for Around<'_, '_, '_> {
         let (conf, policy) = (&cx.spec(process).conf, facts.dynamic.isolation(process, cx.scene()));
         let ranked = meter.stats.bundles.iter().filter_map(|&id| {
             let bundle = &facts.bundles[id];
-            let is_pinned = conf.excludes(&cx.world().namespaces[bundle.namespace])
+            let is_pinned = !conf.reports_bundles_of(&cx.world().namespaces[bundle.namespace])
                 || policy.is_some_and(|policy| policy.namespaces.contains(&bundle.namespace));
             let flow = bundle.flow.scaled(meter.stats.factor);
             (!is_pinned).then_some(Ranked {

@@ -176,8 +176,13 @@ impl Conf {
         self.reports.weights
     }
 
+    /// Whether an extensible broker's bundle report may list this namespace's bundles.
+    pub fn reports_bundles_of(&self, namespace: &str) -> bool {
+        namespace != "pulsar/system" && !self.excludes(namespace)
+    }
+
     /// Whether the shedder leaves this namespace's bundles alone.
-    pub fn excludes(&self, namespace: &str) -> bool {
+    pub(crate) fn excludes(&self, namespace: &str) -> bool {
         self.balancing.excluded_namespaces.iter().any(|name| name == namespace)
     }
 

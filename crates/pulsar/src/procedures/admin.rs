@@ -62,10 +62,21 @@ impl Admin<'_> {
         self.listed().find(is_behind).map(|broker| self.scene.pods.process(broker).pod)
     }
 
-    /// The bundles that the pod's broker owns, or nothing if it does not answer.
-    pub(super) fn bundles(&self, pod: PodId) -> &[BundleId] {
-        let broker = self.broker(pod).filter(|&broker| self.facts.brokers.is_serving(broker));
-        broker.map_or(&[], |broker| self.managers.owned(broker, self.facts, self.scene.pods))
+    /// The bundles that the pod's broker owns, or nothing if it does not answer. Those that the
+    /// other kind of load manager has taken over no longer count.
+    pub(super) fn bundles(&self, pod: PodId) -> Vec<BundleId> {
+        let Some(broker) = self.broker(pod).filter(|&broker| self.facts.brokers.is_serving(broker))
+        else {
+            return Vec::new();
+        };
+        let is_own =
+            |&bundle: &BundleId| self.facts.topics.host(bundle).is_none_or(|host| host == broker);
+        self.managers
+            .owned(broker, self.facts, self.scene.pods)
+            .iter()
+            .copied()
+            .filter(is_own)
+            .collect()
     }
 
     pub(super) fn namespace_of(&self, bundle: BundleId) -> GroupId {

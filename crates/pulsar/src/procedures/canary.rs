@@ -65,7 +65,7 @@ impl Script for Canary {
                 || options.brokers >= options.min_limit
             {
                 let old = view.pods.live().filter(|(_, pod)| pod.set != pool);
-                let bundles = old.flat_map(|(pod, _)| admin.bundles(pod).iter().copied());
+                let bundles = old.flat_map(|(pod, _)| admin.bundles(pod));
                 let chosen = bundles
                     .filter(|&bundle| policy.namespaces.contains(&admin.namespace_of(bundle)));
                 self.mover.queue.extend(chosen.map(|bundle| (bundle, None)));

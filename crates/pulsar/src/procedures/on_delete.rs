@@ -46,14 +46,14 @@ impl OnDelete {
             others.iter().map(|&(id, _)| (next.contains(&id), admin.bundles(id))).collect();
         for (pod, _) in fresh {
             for _ in admin.bundles(pod).len()..share {
-                let has_spare = |(stops_next, bundles): &&mut (bool, &[_])| {
+                let has_spare = |(stops_next, bundles): &&mut (bool, Vec<_>)| {
                     bundles.len() > if *stops_next { 0 } else { share }
                 };
                 let donor = donors
                     .iter_mut()
                     .filter(has_spare)
                     .min_by_key(|(stops_next, bundles)| Reverse((*stops_next, bundles.len())));
-                let Some(&bundle) = donor.and_then(|(_, bundles)| bundles.split_off_last()) else {
+                let Some(bundle) = donor.and_then(|(_, bundles)| bundles.pop()) else {
                     return;
                 };
                 self.mover.queue.push_back((bundle, Some(pod)));

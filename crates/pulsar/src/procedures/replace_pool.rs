@@ -49,7 +49,7 @@ impl ReplacePool {
         let heirs = pool.iter().copied().filter(|&pod| heir.is_none_or(|heir| heir == pod));
         let mut counts: Vec<(usize, PodId)> =
             heirs.map(|pod| (admin.bundles(pod).len(), pod)).collect();
-        for &bundle in admin.bundles(from) {
+        for bundle in admin.bundles(from) {
             let emptiest = counts.iter_mut().min().map(|(count, pod)| {
                 *count += 1;
                 *pod

@@ -154,11 +154,9 @@ fn once_the_faults_end_every_bundle_is_served_and_the_books_add_up() {
         );
 
         // In a change of load manager, an old broker that restarts turns all lookups back to the
-        // old kind. A procedure that moves bundles to the new pool then tries for ever.
+        // old kind. A canary of the new kind then never gets its bundles.
         let text = trial.to_string();
-        if text.contains("rollout.to=")
-            && (text.contains("=canary") || text.contains("=replace-pool"))
-        {
+        if text.contains("rollout.to=") && text.contains("=canary") {
             return assert_eq!(outcome.waiting_for.is_some(), metric(&outcome, Completed) == 0.0);
         }
         // A cluster that goes on shedding may be in the middle of a move.

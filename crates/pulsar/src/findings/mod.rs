@@ -131,6 +131,11 @@ impl Case<'_, '_> {
             .map_or(self.cx.plan.running(), |phase| self.cx.plan.spec(phase.spec))
     }
 
+    fn topics_per_bundle(&self) -> f64 {
+        let bundles = self.cx.world().bundles.rows();
+        bundles.iter().map(|bundle| bundle.flow.topics).sum::<f64>() / bundles.len() as f64
+    }
+
     fn templates(&self) -> &[Template] {
         self.cx.pods.catalog().templates.rows()
     }

@@ -5,6 +5,7 @@ use rollcast_ledger::{Cause, Metric, Trigger};
 use rollcast_rollout::Finding;
 
 use super::{Case, Finder, count, seconds};
+use crate::cluster::CutShort;
 use crate::settings::{Manager, OnSigterm, Release};
 
 pub(super) const ALL: &[Finder] = &[
@@ -35,12 +36,13 @@ fn sigterm_unheard(case: &Case<'_, '_>) -> Option<Finding> {
 fn grace_too_short(case: &Case<'_, '_>) -> Option<Finding> {
     let cut = || case.evidence.kills.iter().filter_map(|kill| Some((kill, kill.stop?)));
     let (worst, _) = cut().max_by_key(|(kill, _)| kill.bundles)?;
-    let drain = cut()
-        .map(|(_, stop)| {
-            stop.spent.scaled((stop.done + stop.left).max(1) as f64 / stop.done.max(1) as f64)
-        })
-        .max()?;
     let (template, spec) = (case.cx.pods.template(worst.process), case.cx.spec(worst.process));
+    // The pace so far says too little where the first unload outlasted the grace period.
+    let least_pace = spec.timing.typical_unload(case.topics_per_bundle());
+    let whole = |stop: CutShort| {
+        (stop.spent / stop.done.max(1) as u64).max(least_pace) * (stop.done + stop.left) as u64
+    };
+    let drain = cut().map(|(_, stop)| whole(stop).max(stop.spent)).max()?;
     let closing = spec.timing.shutdown.high().min(spec.conf.serving.shutdown_timeout);
     // Later brokers have inherited bundles, and drain longer than those that were cut short.
     let needed = template.pre_stop.sleep.unwrap_or_default() + drain * 2 + closing;
@@ -122,8 +124,7 @@ fn queued_loads(case: &Case<'_, '_>) -> Option<Finding> {
         return None;
     }
     let bundles = case.cx.world().bundles.rows();
-    let topics =
-        bundles.iter().map(|bundle| bundle.flow.topics).sum::<f64>() / bundles.len() as f64;
+    let topics = case.topics_per_bundle();
     let loads =
         case.cx.world().cluster_topic_loads.min(spec.capacity(rollcast_kube::Slot(0)).topic_loads);
     let rate = (loads / topics * 10.0).floor().max(1.0) / 10.0;

@@ -6,6 +6,9 @@ use super::{
     require, restore_balancing,
 };
 
+/// Bundles that keep coming back, as where destinations are not honoured, are left to the drain.
+const MOST_SWEEPS: u32 = 3;
+
 /// Grows a pool of the phase's revision by one, hands it the bundles of one broker of any other
 /// pool, deletes that broker, and repeats. Aimed at the old revision, this is the rollback.
 pub(super) struct ReplacePool {
@@ -14,6 +17,7 @@ pub(super) struct ReplacePool {
     mover: Mover,
     /// The broker being emptied, and its heir if there is a spare one.
     emptying: Option<(PodId, Option<PodId>)>,
+    sweeps: u32,
     /// The newest broker that has inherited any bundles.
     last_heir: Option<PodId>,
 }
@@ -26,6 +30,7 @@ impl ReplacePool {
             settings: Propagation::default(),
             mover,
             emptying: None,
+            sweeps: 0,
             last_heir: None,
         }
     }
@@ -111,8 +116,9 @@ impl Script for ReplacePool {
                 (from, new.first().copied().filter(is_spare))
             }
         };
-        self.emptying = Some((from, heir));
-        if admin.bundles(from).is_empty() {
+        self.sweeps =
+            if self.emptying.replace((from, heir)).is_some() { self.sweeps + 1 } else { 0 };
+        if admin.bundles(from).is_empty() || self.sweeps >= MOST_SWEEPS {
             self.last_heir =
                 self.last_heir.max(heir.filter(|&heir| !admin.bundles(heir).is_empty()));
             out.kube(Command::Delete(from));

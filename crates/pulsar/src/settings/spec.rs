@@ -51,6 +51,10 @@ impl Timings {
         self.bundle_unload.sample(draw).scaled(1.0 + self.unload_growth * f64::from(topics))
     }
 
+    pub(crate) fn typical_unload(&self, topics: f64) -> Span {
+        self.bundle_unload.median().scaled(1.0 + self.unload_growth * topics)
+    }
+
     pub(crate) fn close_connections(&self, shutdown: Span, draw: Draw) -> Span {
         self.close_connections.sample(draw).min(shutdown.scaled(self.connections_closed_by))
     }

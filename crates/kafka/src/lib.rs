@@ -20,5 +20,5 @@ mod topics;
 pub use config::KafkaConfig;
 pub use group::{Event, Kafka};
 pub use profile::Spec;
-pub use settings::{Side, Support, classify, modelled_names};
+pub use settings::{Side, modelled_names};
 pub use topics::{MOST_PARTITIONS, Topics};

@@ -23,6 +23,5 @@ mod traffic;
 pub use message::Event;
 pub use model::Pulsar;
 pub use procedures::{Admin, Command};
-pub use settings::{Conf, KeyStatus, PulsarConfig, Release, Spec, World, classify};
-pub use settings::{modelled_keys, other_keys};
+pub use settings::{Conf, PulsarConfig, Release, Spec, World, modelled_keys, other_keys};
 pub use traffic::Usage;

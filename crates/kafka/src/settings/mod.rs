@@ -30,36 +30,6 @@ pub enum Side {
     Broker,
 }
 
-/// What the model makes of a setting.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Support {
-    /// It shapes the forecast.
-    Modelled,
-    /// Kafka has it, but it has no effect on the forecast.
-    Ignored,
-    /// Kafka has no such setting.
-    Unknown,
-}
-
-/// What the model makes of the setting `name`.
-///
-/// ```
-/// use rollcast_kafka::{Side, Support, classify};
-///
-/// assert_eq!(classify(Side::Consumer, "session.timeout.ms"), Support::Modelled);
-/// assert_eq!(classify(Side::Consumer, "ssl.keystore.password"), Support::Ignored);
-/// assert_eq!(classify(Side::Broker, "session.timeout.ms"), Support::Unknown);
-/// ```
-pub fn classify(side: Side, name: &str) -> Support {
-    if modelled_names(side).contains(&name) {
-        Support::Modelled
-    } else if known::is_known(side, name) {
-        Support::Ignored
-    } else {
-        Support::Unknown
-    }
-}
-
 /// The settings that shape a forecast.
 pub fn modelled_names(side: Side) -> Vec<&'static str> {
     let none = NativeSettings::default();

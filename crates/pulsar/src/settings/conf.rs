@@ -18,17 +18,6 @@ const LARGE: f64 = 1e18;
 /// The names of Pulsar's other broker settings, one a line.
 const OTHER_KEYS: &str = include_str!("broker-keys.txt");
 
-/// What the model makes of a `broker.conf` key.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum KeyStatus {
-    /// It changes the forecast.
-    Modelled,
-    /// Pulsar has it, but the forecast does not depend on it.
-    Ignored,
-    /// Pulsar does not have it.
-    Unknown,
-}
-
 /// The `broker.conf` keys that change the forecast.
 pub fn modelled_keys() -> &'static BTreeSet<&'static str> {
     static MODELLED: LazyLock<BTreeSet<&str>> = LazyLock::new(|| {
@@ -45,17 +34,6 @@ pub fn modelled_keys() -> &'static BTreeSet<&'static str> {
 /// Pulsar's other `broker.conf` keys.
 pub fn other_keys() -> impl Iterator<Item = &'static str> {
     OTHER_KEYS.lines()
-}
-
-/// What the model makes of the `broker.conf` key `name`.
-pub fn classify(name: &str) -> KeyStatus {
-    if modelled_keys().contains(name) {
-        KeyStatus::Modelled
-    } else if other_keys().any(|key| key == name) {
-        KeyStatus::Ignored
-    } else {
-        KeyStatus::Unknown
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -10,7 +10,7 @@ mod values;
 mod world;
 
 pub(crate) use client::{Backoff, Client, CohortKind, Side};
-pub use conf::{Conf, KeyStatus, classify, modelled_keys, other_keys};
+pub use conf::{Conf, modelled_keys, other_keys};
 pub(crate) use conf::{Placement, ShedderKind};
 pub use config::PulsarConfig;
 pub(crate) use config::{Manager, OnSigterm, StoreKind};

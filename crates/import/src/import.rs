@@ -60,6 +60,8 @@ pub struct Missing {
     pub what: String,
     /// The command or flag that would supply it.
     pub remedy: String,
+    /// Where a scenario can state it instead, if in one place.
+    pub path: Option<&'static str>,
 }
 
 impl Setting {
@@ -140,7 +142,17 @@ impl Import {
     }
 
     pub(crate) fn lacks(&mut self, what: impl Into<String>, remedy: impl Into<String>) {
-        self.missing.push(Missing { what: what.into(), remedy: remedy.into() });
+        self.missing.push(Missing { what: what.into(), remedy: remedy.into(), path: None });
+    }
+
+    /// The same, for what belongs at `path`.
+    pub(crate) fn lacks_at(
+        &mut self,
+        path: &'static str,
+        what: impl Into<String>,
+        remedy: impl Into<String>,
+    ) {
+        self.missing.push(Missing { what: what.into(), remedy: remedy.into(), path: Some(path) });
     }
 
     pub(crate) fn warn(&mut self, origin: &Origin, warning: impl Display) {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use rollcast_document::{Diagnostic, Entry, Node, Override, Source, Value};
 use rollcast_engine::Span;
-use rollcast_import::{Files, Import, Setting};
+use rollcast_import::{Files, Import, Missing, Setting};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -43,8 +43,12 @@ pub(crate) struct Revisions {
     group: Option<String>,
 }
 
-/// The layer that the files make, and the warnings about them.
-pub(crate) fn read(from: &Node, folder: &Path) -> Result<(Node, Vec<String>), Diagnostic> {
+/// The layer that the files make beneath the scenario's `own` keys, and the warnings about them.
+pub(crate) fn read(
+    from: &Node,
+    own: &Node,
+    folder: &Path,
+) -> Result<(Node, Vec<String>), Diagnostic> {
     let from = in_full(from);
     let Revisions { running, new, chart, profile, workload, gap, namespace, group } =
         from.read("from")?;
@@ -66,7 +70,7 @@ pub(crate) fn read(from: &Node, folder: &Path) -> Result<(Node, Vec<String>), Di
     let running_files = files(from.items_at("running"), folder)?;
     let running = running_files.import(&options, &catalogue).map_err(with_flag_note)?;
     let mut layer = to_tree(&running)?;
-    let mut warnings = warnings_of(&running, &from);
+    let mut warnings = warnings_of(&running, &from, own);
     if !new.is_empty() {
         let new_files = running_files.replaced_by(files(from.items_at("new"), folder)?);
         let new = new_files.import(&options, &catalogue).map_err(with_flag_note)?;
@@ -74,7 +78,7 @@ pub(crate) fn read(from: &Node, folder: &Path) -> Result<(Node, Vec<String>), Di
             LAYOUT.apply(&mut layer, &change)?;
         }
         warnings.extend(layer.entries_at("rollout.to").iter().filter_map(takes_effect_later));
-        warnings.extend(warnings_of(&new, &from));
+        warnings.extend(warnings_of(&new, &from, own));
     }
     Ok((layer, warnings))
 }
@@ -105,14 +109,16 @@ fn files(names: &[Node], folder: &Path) -> Result<Files, Diagnostic> {
     Files::recognise(names.iter().map(read).collect::<Result<Vec<_>, _>>()?)
 }
 
-fn warnings_of(import: &Import, from: &Node) -> Vec<String> {
-    let missing: Vec<&str> = import.missing.iter().map(|missing| missing.what.as_str()).collect();
+fn warnings_of(import: &Import, from: &Node, own: &Node) -> Vec<String> {
+    let is_open = |missing: &&Missing| missing.path.is_none_or(|path| own.at(path).is_none());
+    let missing: Vec<&str> =
+        import.missing.iter().filter(is_open).map(|missing| missing.what.as_str()).collect();
     let summary = format!(
         "{}: not in these files: {} (`rollcast import` says how to get them)",
         from.origin,
         missing.join("; ")
     );
-    import.warnings.iter().cloned().chain([summary]).collect()
+    import.warnings.iter().cloned().chain((!missing.is_empty()).then_some(summary)).collect()
 }
 
 /// What makes the new revision out of the running one. Traffic and measurements belong to neither.

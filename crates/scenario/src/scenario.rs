@@ -14,6 +14,7 @@ pub const BASE: &str = "base";
 pub const MAX_RUNS: u32 = 1_000_000;
 /// The most variants that a file may have.
 pub const MAX_VARIANTS: usize = 1_000;
+const MAX_LISTED_BUNDLES: usize = 2_000_000;
 const FORMAT_VERSION: u32 = 1;
 
 /// One file with its variants, all of them valid.
@@ -60,7 +61,9 @@ impl Scenario {
         folder: &Path,
         set: &[Override],
     ) -> Result<Self, Diagnostic> {
-        let mut file = parse_one(&Arc::new(source))?;
+        let source = Arc::new(source);
+        check_listed_bundles(&source)?;
+        let mut file = parse_one(&source)?;
         if !file.is_map() {
             let what = if file.is_unset() { "is empty" } else { "is not a map of keys" };
             return Err(file.error(format!("the scenario {what}")).with_hint(
@@ -75,7 +78,7 @@ impl Scenario {
         set_from.into_iter().try_for_each(|change| LAYOUT.apply(&mut file, change))?;
 
         let (mut root, warnings) = match file.remove("from").filter(|from| !from.is_unset()) {
-            Some(files) => from::read(&files, folder)?,
+            Some(files) => from::read(&files, &file, folder)?,
             None => (Node::map([], &file.origin), Vec::new()),
         };
         root.merge(&file);
@@ -212,6 +215,16 @@ fn lost_keys(settings: &Node, change: &Override) -> Option<String> {
     let message = format!("this replaces all of `{path}`, so `{}` and its like are lost", lost.key);
     let hint = format!("to change one key, write its path, as in `{path}.{}`", first.key);
     Some(change.value.error(message).with_hint(hint).one_line())
+}
+
+/// Counts ranges in the text, since a tree of so many takes seconds and a gigabyte to build.
+fn check_listed_bundles(source: &Arc<Source>) -> Result<(), Diagnostic> {
+    if source.text().matches("_0x").nth(MAX_LISTED_BUNDLES).is_none() {
+        return Ok(());
+    }
+    Err(Diagnostic::new(format!("it lists more bundles than the limit of {MAX_LISTED_BUNDLES}"))
+        .at(&Origin::new(source, 0, 0))
+        .with_hint("leave out the namespaces that do not matter"))
 }
 
 /// Comes before all else, since a later format may have keys that this release does not know.

@@ -10,6 +10,8 @@ use crate::System;
 
 /// The header may follow this many title rows.
 const TITLE_ROWS: usize = 20;
+/// As many as a scenario may have bundles or partitions.
+const MOST_ROWS: usize = 2_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Column {
@@ -126,6 +128,7 @@ impl Sheet {
         mut visit: impl FnMut(&Row<'_>) -> Result<(), Diagnostic>,
     ) -> Result<(), Diagnostic> {
         self.check_header()?;
+        self.check_length()?;
         let (mut proven, mut has_rows) = (None, false);
         self.scan(None, |row| {
             has_rows = true;
@@ -162,6 +165,17 @@ impl Sheet {
                 .at(&origin)
                 .with_hint("name one of them msg_rate, and rename the others")),
         }
+    }
+
+    /// Counts lines, which is far quicker than reading their cells.
+    fn check_length(&self) -> Result<(), Diagnostic> {
+        let lines = crate::numbered_lines(&self.source).skip(self.header_line);
+        let mut rows = lines.filter(|(_, line)| line.bytes().any(|byte| byte.is_ascii_digit()));
+        rows.nth(MOST_ROWS).map_or(Ok(()), |(line, _)| {
+            Err(Diagnostic::new(format!("this row is past the limit of {MOST_ROWS}"))
+                .at(&Origin::new(&self.source, line, 0))
+                .with_hint("leave out the namespaces or topics that do not matter"))
+        })
     }
 
     fn scan(

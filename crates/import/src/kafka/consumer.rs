@@ -68,7 +68,8 @@ pub(super) fn write(
             "its application.yml, or its consumer.properties",
         );
     } else if group.is_none() {
-        import.lacks(
+        import.lacks_at(
+            "kafka.app.concurrency",
             "the group, and its threads if the application's own keys or code set them",
             "set kafka.app.concurrency",
         );

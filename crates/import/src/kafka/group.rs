@@ -124,7 +124,11 @@ fn write_members(tables: &[Table<'_>], is_configured: bool, import: &mut Import)
         );
     }
     if listed.is_none() {
-        import.lacks("members that own no partition", "kafka-consumer-groups --describe --members");
+        import.lacks_at(
+            "kafka.replicas",
+            "members that own no partition",
+            "kafka-consumer-groups --describe --members",
+        );
     }
     let is_static =
         |member: &Member<'_>| id_prefix(member).is_some_and(|prefix| prefix != member.client_id);

@@ -37,7 +37,8 @@ pub(crate) fn read(
     let environment = workload.as_ref().map(Environment::of);
     match workload.as_ref().zip(environment.as_ref()) {
         Some((workload, environment)) => workload.write(REPLICAS, environment, import),
-        None => import.lacks(
+        None => import.lacks_at(
+            "kubernetes",
             "the pods' kind, grace period, probes and environment",
             "kubectl get deploy,sts,cm,hpa,pdb -o yaml",
         ),
@@ -55,7 +56,7 @@ pub(crate) fn read(
     topics.add_sheets(parts, import)?;
     topics.write(objects, import);
     if import.make_up(REPLICAS, 3) {
-        import.lacks("the number of pods", "kubectl get deploy,sts -o yaml");
+        import.lacks_at("kafka.replicas", "the number of pods", "kubectl get deploy,sts -o yaml");
     }
     import.notes.push(summary(import));
     write_timings(parts, import);
@@ -113,12 +114,14 @@ fn write_timings(parts: &[Part], import: &mut Import) {
     }
     starts.write("kafka.timing.startup", "the process's age when Spring had started", import);
     if !import.has("kafka.timing.startup") {
-        import.lacks(
+        import.lacks_at(
+            "kafka.timing.startup",
             "start-up times",
             "kubectl get pods -o yaml, or kubectl logs of a Spring Boot pod",
         );
     }
-    import.lacks(
+    import.lacks_at(
+        "kafka.timing",
         "shutdown and processing times, and settings made in code",
         "measure them, and set kafka.timing",
     );

@@ -113,7 +113,11 @@ impl Topics {
         let is_unknown = self.topics.is_empty();
         if is_unknown {
             self.topic(STAND_IN, &Origin::label("PLACEHOLDER"));
-            import.lacks("the topics, their partitions and their traffic", FETCH);
+            import.lacks_at(
+                "kafka.topics",
+                "the topics, their partitions and their traffic",
+                FETCH,
+            );
         }
         for resource in objects.of_kind("KafkaTopic") {
             let topic = self
@@ -132,7 +136,7 @@ impl Topics {
             ("traffic", lacking(|t| t.rates.is_empty())),
         ] {
             if !is_unknown && !names.is_empty() {
-                import.lacks(format!("the {what} of {names}"), FETCH);
+                import.lacks_at("kafka.topics", format!("the {what} of {names}"), FETCH);
             }
         }
         let items: Vec<Node> =

@@ -81,7 +81,11 @@ impl Workload<'_> {
         if self.is_pod() {
             let command =
                 format!("kubectl get {} {} -o yaml", self.kind().to_lowercase(), self.name());
-            return import.lacks("the controller's update strategy", command);
+            return import.lacks_at(
+                "rollout.strategy",
+                "the controller's update strategy",
+                command,
+            );
         }
         import.copy("kubernetes.minReadySeconds", spec("minReadySeconds"));
         if self.kind() == "StatefulSet" {
@@ -106,7 +110,8 @@ impl Workload<'_> {
                     );
                     import.put(&format!("{api}.force"), force, &hook.origin);
                 }
-                None => import.lacks(
+                None => import.lacks_at(
+                    "kubernetes.preStop",
                     format!("how long the preStop hook at {} takes", hook.origin),
                     "time it, and set kubernetes.preStop.sleep",
                 ),

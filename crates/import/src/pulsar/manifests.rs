@@ -108,7 +108,8 @@ fn write_address(workload: &Workload<'_>, environment: &Environment, import: &mu
             import.put(path, false, &service.origin).because("the Service does not set it");
             import.copy(path, service.at("spec.publishNotReadyAddresses"));
         }
-        None => import.lacks(
+        None => import.lacks_at(
+            "kubernetes.publishNotReadyAddresses",
             "whether the headless Service publishes pods that are not Ready",
             format!("kubectl get service {name} -o yaml"),
         ),

@@ -54,7 +54,8 @@ pub(crate) fn read(
         None => helm::read(parts, options, import)?,
     };
     if pods.is_none() {
-        import.lacks(
+        import.lacks_at(
+            "kubernetes",
             "the pods' grace period, probes and update strategy",
             "helm get values RELEASE --all, or kubectl get sts,deploy,svc,cm -o yaml",
         );
@@ -71,14 +72,14 @@ pub(crate) fn read(
         import.set(RELEASE, release);
     }
     if import.make_up(RELEASE, "4.0") {
-        import.lacks("Pulsar's release", "pulsar-admin brokers version");
+        import.lacks_at("pulsar.release", "Pulsar's release", "pulsar-admin brokers version");
     }
     conf::write(parts, &pods.environment, catalogue, import);
     write_reported(LOAD_MANAGER, traffic.load_manager.as_ref(), import);
     write_defaults(import);
     traffic.write_cluster(import);
     if import.make_up(BROKERS, 3) {
-        import.lacks("the number of brokers", "pulsar-admin brokers list");
+        import.lacks_at("pulsar.brokers", "the number of brokers", "pulsar-admin brokers list");
     }
     namespaces::write(&mut traffic, import)?;
     timings::write(parts, &traffic, import);

@@ -34,7 +34,11 @@ pub(super) fn write(traffic: &mut Traffic, import: &mut Import) -> Result<(), Di
     }
     let totals: Vec<Load> = traffic.namespaces.values().filter_map(Namespace::total).collect();
     if !totals.is_empty() && totals.iter().all(|total| total.rate_in == 0.0) {
-        import.lacks("traffic, as every rate is 0", format!("{FETCH_TRAFFIC}, at a busy hour"));
+        import.lacks_at(
+            "pulsar.namespaces",
+            "traffic, as every rate is 0",
+            format!("{FETCH_TRAFFIC}, at a busy hour"),
+        );
     }
     let origin = items[0].origin.clone();
     import.set(PATH, Node::list(items, &origin));
@@ -105,15 +109,22 @@ impl Writer<'_> {
             let bundles: f64 = traffic.totals.values().map(|(bundles, _)| bundles).sum();
             fields.push(("bundles", Node::scalar(bundles.max(1.0), &total.origin)));
             fields.extend(total_fields(&total));
-            self.import
-                .lacks("the namespaces, and the rates of their topics", "/metrics of each broker");
+            self.import.lacks_at(
+                "pulsar.namespaces",
+                "the namespaces, and the rates of their topics",
+                "/metrics of each broker",
+            );
         } else {
             let configured = self.import.number("pulsar.conf.defaultNumberOfNamespaceBundles");
             let bundles = (BUNDLES_EACH * self.brokers).max(configured.unwrap_or(0.0));
             fields.push(self.made_up(STAND_IN, "bundles", bundles));
             fields.push(self.made_up(STAND_IN, "topics", bundles * TOPICS_PER_BUNDLE));
             fields.push(self.made_up(STAND_IN, "msg_rate", RATE_EACH * self.brokers));
-            self.import.lacks("the namespaces, their bundles and their traffic", FETCH_TRAFFIC);
+            self.import.lacks_at(
+                "pulsar.namespaces",
+                "the namespaces, their bundles and their traffic",
+                FETCH_TRAFFIC,
+            );
         }
         let origin = fields[1].1.origin.clone();
         Node::map(fields, &origin)
@@ -136,14 +147,22 @@ impl Writer<'_> {
             None => {
                 fields.push(self.made_up(name, "topics", bundles.len() as f64 * TOPICS_PER_BUNDLE));
                 fields.push(self.made_up(name, "msg_rate", RATE_EACH * self.brokers));
-                self.import.lacks(format!("the traffic of {name}"), FETCH_TRAFFIC);
+                self.import.lacks_at(
+                    "pulsar.namespaces",
+                    format!("the traffic of {name}"),
+                    FETCH_TRAFFIC,
+                );
             }
         }
         if bundles.is_empty() {
             let configured = self.import.number("pulsar.conf.defaultNumberOfNamespaceBundles");
             fields.push(self.made_up(name, "bundles", configured.unwrap_or(4.0)));
             if self.import.missing.iter().all(|missing| missing.remedy != FETCH_BUNDLES) {
-                self.import.lacks("each namespace's bundles", FETCH_BUNDLES);
+                self.import.lacks_at(
+                    "pulsar.namespaces",
+                    "each namespace's bundles",
+                    FETCH_BUNDLES,
+                );
             }
         } else {
             let items = bundles.iter().map(|(range, load)| {

@@ -34,10 +34,18 @@ pub(super) fn write(parts: &[Part], traffic: &Traffic, import: &mut Import) {
         import.put("pulsar.timing.topic_load", duration(*seconds), origin).because("the mean");
     }
     if !import.has("pulsar.timing.startup") {
-        import.lacks("start-up times", "kubectl get pods -o yaml, or kubectl logs of a broker");
+        import.lacks_at(
+            "pulsar.timing.startup",
+            "start-up times",
+            "kubectl get pods -o yaml, or kubectl logs of a broker",
+        );
     }
     if !import.has("pulsar.timing.bundle_unload") {
-        import.lacks("unload and drain times", "kubectl logs -f of a broker while it stops");
+        import.lacks_at(
+            "pulsar.timing.bundle_unload",
+            "unload and drain times",
+            "kubectl logs -f of a broker while it stops",
+        );
     }
 }
 

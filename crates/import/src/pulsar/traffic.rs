@@ -277,7 +277,8 @@ impl Traffic {
                 .notes
                 .push(format!("CPU use is {shown}, with too little traffic to derive a capacity."));
         }
-        import.lacks(
+        import.lacks_at(
+            "pulsar.capacity",
             "a broker's capacity",
             "pulsar-admin broker-stats load-report, or /metrics, of each broker under load",
         );

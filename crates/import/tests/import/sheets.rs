@@ -60,3 +60,9 @@ fn doubtful_rows_are_refused_with_their_line() {
         assert!(refusal.starts_with("typed:4") && refusal.contains(cause), "{refusal}");
     }
 }
+
+#[test]
+fn too_many_rows_are_refused_before_any_is_read() {
+    let refusal = refusal(&[&format!("topic,partition,msg_rate\n{}", "a,0,x\n".repeat(2_000_001))]);
+    assert!(refusal.starts_with("typed:2000002") && refusal.contains("limit"), "{refusal}");
+}

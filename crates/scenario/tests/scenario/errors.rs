@@ -52,3 +52,10 @@ fn what_is_no_scenario_points_to_import() {
         );
     }
 }
+
+#[test]
+fn too_many_listed_bundles_are_refused_before_the_file_is_parsed() {
+    let unparsable = format!("pulsar: [\n{}", "0x0_0x1 ".repeat(2_000_001));
+    let error = load_in(Path::new(""), &unparsable, &[]).unwrap_err().to_string();
+    assert!(error.starts_with("test.yaml: it lists more bundles than the limit"), "{error}");
+}

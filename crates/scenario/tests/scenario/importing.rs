@@ -105,3 +105,14 @@ fn a_topic_that_grows_in_the_new_files_grows_in_the_rollout() {
     let to = value(&scenario.resolve(BASE, &[]).unwrap(), "rollout.to");
     assert_eq!(to, "{\"kafka.topics[letters].partitions\": 9}");
 }
+
+#[test]
+fn what_the_files_lack_is_warned_of_until_the_scenario_sets_it() {
+    let warnings = |own: &str| {
+        let text = format!("from: [partitions.csv]\n{own}");
+        load_in(&samples().join("sheets"), &text, &[]).unwrap().warnings().join("\n")
+    };
+    assert!(warnings("").contains("the number of pods; start-up times"));
+    let left = warnings("kafka: {replicas: 2}");
+    assert!(!left.contains("the number of pods") && left.contains("start-up times"), "{left}");
+}

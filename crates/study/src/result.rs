@@ -294,6 +294,11 @@ impl Variant {
         self.metrics.get(metric).map(|summary| summary.mean)
     }
 
+    /// Whether the cluster goes quiet in at least half of the runs.
+    pub fn usually_settles(&self) -> bool {
+        self.mean("settled").is_none_or(|share| share >= 0.5)
+    }
+
     /// The paired difference from `other`, if both kept their samples.
     pub fn difference_from(&self, other: &Self, metric: &str) -> Option<Difference> {
         Some(Difference::paired(self.samples.get(metric)?, other.samples.get(metric)?))

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rollcast_ledger::{Cause, Metric, Metrics, Trigger};
 use rollcast_rollout::{NoOp, Outcome};
-use rollcast_scenario::{Diagnostic, suggest};
+use rollcast_scenario::{Diagnostic, System, suggest};
 
 use crate::findings::Evidence;
 use crate::result::{Named, Variant, higher_is_better};
@@ -104,13 +104,14 @@ impl Tally {
     }
 
     /// The entry of a result, but for what only the study knows.
-    pub(crate) fn summarise(&self, name: &str) -> Variant {
+    pub(crate) fn summarise(&self, name: &str, system: System) -> Variant {
         let runs = f64::from(self.runs);
-        let means = |names: Vec<&str>, totals: &[f64]| -> Named<f64> {
-            let present = names.into_iter().zip(totals).filter(|(_, total)| **total > 0.0);
-            present.map(|(name, total)| (name.to_owned(), total / runs)).collect()
+        let causes = Cause::ALL.iter().zip(self.causes);
+        let causes = causes.filter(|&(&cause, _)| system_of(cause) == system);
+        let by_trigger = |totals: [f64; Trigger::COUNT]| -> Named<f64> {
+            let totals = Trigger::ALL.iter().zip(totals);
+            totals.map(|(trigger, total)| (trigger.name().to_owned(), total / runs)).collect()
         };
-        let triggers = || Trigger::ALL.iter().map(|trigger| trigger.name()).collect();
         let by_group =
             |(name, columns): &(Arc<str>, Columns)| (name.to_string(), columns.named(Summary::of));
         let warning = |(no_op, &count): (&NoOp, &u32)| {
@@ -121,9 +122,9 @@ impl Tally {
         let mut waiting_for = self.waiting_for.clone();
         waiting_for.sort_by(|_, a, _, b| b.cmp(a));
         Variant {
-            causes: means(Cause::ALL.iter().map(|cause| cause.name()).collect(), &self.causes),
-            triggers: means(triggers(), &self.triggers),
-            move_reasons: means(triggers(), &self.move_reasons),
+            causes: causes.map(|(cause, total)| (cause.name().to_owned(), total / runs)).collect(),
+            triggers: by_trigger(self.triggers),
+            move_reasons: by_trigger(self.move_reasons),
             namespaces: self.groups.iter().map(by_group).collect(),
             waiting_for,
             findings: self.evidence.findings(),
@@ -148,6 +149,15 @@ impl Variant {
             variant.samples.insert(metric.into(), column.to_vec());
         }
         variant
+    }
+}
+
+fn system_of(cause: Cause) -> System {
+    use Cause::*;
+    match cause {
+        Handoff | LeaseExpiry | BrokerRestart | CrashRecovery | MetadataOutage | LeaderElection
+        | Lookup | Dns | TopicLoad | ClientBackoff => System::Pulsar,
+        Rebalance | MemberRestart | SessionExpiry | WarmUp | PoisonRecord => System::Kafka,
     }
 }
 

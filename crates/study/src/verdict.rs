@@ -17,11 +17,7 @@ pub fn ranking(variants: &[Variant]) -> Vec<&Variant> {
 
 fn by_health(a: &Variant, b: &Variant) -> Ordering {
     let completed = |variant: &Variant| variant.mean("completed").unwrap_or(1.0);
-    completed(b).total_cmp(&completed(a)).then(usually_settles(b).cmp(&usually_settles(a)))
-}
-
-fn usually_settles(variant: &Variant) -> bool {
-    variant.mean("settled").is_none_or(|share| share >= 0.5)
+    completed(b).total_cmp(&completed(a)).then(b.usually_settles().cmp(&a.usually_settles()))
 }
 
 /// Whether `a` ranks above `b` by more than noise.

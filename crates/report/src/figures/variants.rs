@@ -70,14 +70,14 @@ pub(super) fn causes(variants: &[Variant]) -> Figure {
     let mut marks = Vec::new();
     for (index, variant) in variants.iter().enumerate() {
         let (mut x, y) = (0.0, index as f64);
-        for (name, seconds) in &variant.causes {
+        for (name, seconds) in variant.causes.iter().filter(|(_, seconds)| **seconds > 0.0) {
             let colour = Cause::from_name(name).map_or(INK, cause_colour);
             marks.push(Mark::Box((x, y - HALF_BAR), (x + seconds, y + HALF_BAR), colour));
             x += seconds;
         }
         marks.push(Mark::Label((x, y), count(x)));
     }
-    let seen = |cause: &&Cause| variants.iter().any(|v| v.causes.contains_key(cause.name()));
+    let seen = |cause: &&Cause| variants.iter().any(|v| v.causes.get(cause.name()) > Some(&0.0));
     let legend = Cause::ALL.iter().filter(seen).map(|c| (c.name().to_owned(), cause_colour(*c)));
     let unit = Nouns::of(&variants[0]).unit;
     let high = 1.08 * greatest(variants.iter().map(total));

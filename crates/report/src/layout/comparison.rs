@@ -92,8 +92,14 @@ fn verdict(variants: &[Variant], best: &[&Variant]) -> Toned {
     };
     let downtime = mean(winner, HEADLINE);
     if best.len() == variants.len() {
-        return format!("No variant differs by more than noise: about {downtime} of downtime.")
-            .into();
+        // With few runs, noise can hide a wide spread.
+        let most = mean(best[best.len() - 1], HEADLINE);
+        let spread = if most == downtime {
+            format!("about {downtime}")
+        } else {
+            format!("{downtime} to {most}")
+        };
+        return format!("No variant differs by more than noise: {spread} of downtime.").into();
     }
     let names = series(best.iter().map(|variant| &variant.name));
     let lead = match best.len() {

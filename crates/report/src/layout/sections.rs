@@ -24,7 +24,7 @@ pub(super) fn causes_by_variant(document: &mut Document, variants: &[Variant]) {
         let shares = shares.map(|(cause, share)| format!("{cause} {}", percent(share)));
         shares.collect::<Vec<_>>().join(", ")
     };
-    if variants.iter().any(|variant| !variant.causes.is_empty()) {
+    if variants.iter().flat_map(|variant| variant.causes.values()).any(|seconds| *seconds > 0.0) {
         let table = Table::default()
             .words("variant", variants.iter().map(|variant| &variant.name))
             .words("share of the unavailable time", variants.iter().map(causes));

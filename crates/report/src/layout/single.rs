@@ -48,6 +48,12 @@ fn verdict(variant: &Variant) -> Toned {
         Some(share) if share < 1.0 => {
             Tone::Bad.of(format!("The rollout gets stuck in {} of runs.", percent(1.0 - share)))
         }
+        // A queue that grows opens no outage, so the downtime alone would look harmless.
+        _ if !variant.usually_settles() => Tone::Bad.of(format!(
+            "The cluster does not settle: beside {} of downtime, messages wait for up to {} (p95).",
+            mean(variant, HEADLINE),
+            p95(variant, "max_delay_seconds"),
+        )),
         _ => Tone::Plain.of(format!(
             "Expect {} of downtime. In a bad run (p95) the longest outage is {}.",
             mean(variant, HEADLINE),

@@ -19,6 +19,15 @@ fn causes_and_triggers_each_add_up_to_the_unavailable_time() {
 }
 
 #[test]
+fn a_result_has_every_cause_of_its_system_and_every_trigger_even_at_zero() {
+    let base = &Folder::with(KAFKA, "").json("run s.yaml --no-fixes")["variants"][0];
+
+    assert_eq!(number(&base["causes"]["session-expiry"]), 0.0);
+    assert_eq!(number(&base["triggers"]["forced-kill"]), 0.0);
+    assert!(base["causes"].get("dns").is_none());
+}
+
+#[test]
 fn variants_share_their_luck_so_a_difference_has_little_noise() {
     let result = Folder::with(KAFKA, FASTER).json("compare s.yaml");
     let [base, same, faster] = items(&result["variants"]) else { panic!("{result}") };
@@ -63,6 +72,25 @@ fn a_stuck_variant_does_not_win_and_says_what_it_waits_for() {
 
     says(&table, "base is best");
     says(&table, "stuck is stuck in 100% of runs, waiting for consumer-2");
+}
+
+#[test]
+fn a_verdict_of_noise_still_shows_how_far_the_means_lie_apart() {
+    let wild = "variants: {wild: {kafka.timing.startup: {min: 1s, max: 55s}}}";
+    let table = Folder::with(KAFKA, wild).out("compare s.yaml --runs 2");
+
+    says(&table, "No variant differs by more than noise:");
+    assert!(
+        table.lines().any(|line| line.contains("noise:") && line.contains(" s to ")),
+        "{table}"
+    );
+}
+
+#[test]
+fn an_overloaded_cluster_gets_no_harmless_verdict() {
+    let line =
+        "run s.yaml --no-fixes --runs 2 --set settle_limit=5m --set kafka.timing.record=50ms";
+    says(&Folder::with(KAFKA, "").out(line), "The cluster does not settle: beside");
 }
 
 #[test]

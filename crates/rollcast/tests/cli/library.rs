@@ -36,6 +36,12 @@ fn the_library_gives_the_command_lines_result() {
 }
 
 #[test]
+fn a_wrong_scenario_is_an_error_of_input_with_its_line() {
+    let error = Scenario::from_yaml("kafka:\n  replica: 3").err().unwrap();
+    assert!(!error.is_io() && error.to_string().contains(":2: "), "{error}");
+}
+
+#[test]
 fn a_custom_copy_of_the_rolling_update_scores_like_it_and_doing_nothing_does_not_win() {
     let scenario = Scenario::from_yaml(KAFKA).unwrap();
     let comparison = scenario.compare().strategy("copy", HighestFirst).strategy("idle", Idle);

@@ -60,7 +60,8 @@ fn merged_shards_equal_the_whole_in_every_format() {
     for count in [1, 4, 7] {
         let files = write_shards(&folder, count).join(" ");
         for format in ["json", "csv", "table", "markdown"] {
-            let merged = folder.out(&format!("merge {files} --format {format} --html merged.html"));
+            let merged =
+                folder.out(&format!("merge {files} --jobs 1 --format {format} --html merged.html"));
             assert_eq!(merged, folder.out(&format!("{SWEEP} --format {format} --html whole.html")));
         }
         assert!(folder.read("merged.html") == folder.read("whole.html"));

@@ -9,7 +9,7 @@ use rollcast_report::{self as report, Story};
 use rollcast_scenario::{Diagnostic, ImportOptions, suggest};
 use rollcast_study::{Axis, Baseline, Forecast, Grid, Pick};
 
-use crate::args::{self, Cli, Command, Format, Shared};
+use crate::args::{self, Cli, Command, Format, Shared, Threads};
 use crate::files;
 use crate::inputs::{Inputs, saved_result};
 use crate::output::{self, Report, print, tell};
@@ -45,12 +45,15 @@ pub(crate) fn execute(command: Command) -> Result<Verdict, Diagnostic> {
 
 /// Does all that can fail quickly, before any long work.
 fn prepare<'a>(paths: &'a [PathBuf], shared: &'a Shared) -> Result<Inputs<'a>, Diagnostic> {
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(shared.jobs.map_or(0, usize::from));
-    pool.build_global()
-        .map_err(|error| Diagnostic::io(format!("cannot start threads: {error}")))?;
+    start(&shared.threads)?;
     let inputs = Inputs::load(paths, shared)?;
     output::prepare(&shared.output, paths)?;
     Ok(inputs)
+}
+
+fn start(threads: &Threads) -> Result<(), Diagnostic> {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.jobs.map_or(0, usize::from));
+    pool.build_global().map_err(|error| Diagnostic::io(format!("cannot start threads: {error}")))
 }
 
 fn axes(texts: &[String]) -> Result<Vec<Axis>, Diagnostic> {
@@ -90,6 +93,7 @@ fn sweep(mut args: args::Sweep) -> Result<(), Diagnostic> {
 }
 
 fn merge(args: &args::Merge) -> Result<(), Diagnostic> {
+    start(&args.threads)?;
     let read = |path: &PathBuf| Ok((path.display().to_string(), saved_result(path)?));
     let shards = args.files.iter().map(read).collect::<Result<_, Diagnostic>>()?;
     let forecast = rollcast_study::merge(shards)?;

@@ -1,12 +1,10 @@
 //! The `broker.conf` keys that the model reads, with each release's defaults.
 
-use std::collections::BTreeSet;
-use std::sync::LazyLock;
-
 use rollcast_engine::Span;
-use rollcast_rollout::{NativeReader, NativeSettings, Notes, Problem};
+use rollcast_rollout::{NativeReader as Reader, Notes, Problem};
 
-use super::{Manager, Release};
+use super::{Balancing, Channel, Placement, Reports, Serving, Session, ShedderKind, Splitting};
+use crate::settings::{Manager, Release};
 use crate::shedding;
 use crate::traffic::Usage;
 
@@ -14,194 +12,6 @@ const SECOND: Span = Span::from_secs(1);
 const MINUTE: Span = Span::from_secs(60);
 const MIB: f64 = 1024.0 * 1024.0;
 const LARGE: f64 = 1e18;
-
-/// The names of Pulsar's other broker settings, one a line.
-const OTHER_KEYS: &str = include_str!("broker-keys.txt");
-
-/// The `broker.conf` keys that change the forecast.
-pub fn modelled_keys() -> &'static BTreeSet<&'static str> {
-    static MODELLED: LazyLock<BTreeSet<&str>> = LazyLock::new(|| {
-        let nothing = NativeSettings::default();
-        let mut reader = NativeReader::new("", &nothing);
-        let defaults =
-            Conf::read_from(&mut reader, Release::default(), None, &mut Notes::default());
-        debug_assert!(defaults.is_ok());
-        reader.asked().collect()
-    });
-    &MODELLED
-}
-
-/// Pulsar's other `broker.conf` keys.
-pub fn other_keys() -> impl Iterator<Item = &'static str> {
-    OTHER_KEYS.lines()
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum ShedderKind {
-    Threshold,
-    Overload,
-    Uniform,
-    Avg,
-    Transfer,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Placement {
-    LeastLongTermMessageRate,
-    LeastResourceUsageWithWeight,
-    Avg,
-}
-
-/// One broker's settings. Percentages are held as fractions.
-#[derive(Clone, Debug)]
-pub struct Conf {
-    pub(crate) release: Release,
-    pub(crate) manager: Manager,
-    pub(crate) default_bundles: u64,
-    pub(crate) session: Session,
-    pub(crate) serving: Serving,
-    pub(crate) reports: Reports,
-    pub(crate) balancing: Balancing,
-    pub(crate) shedding: shedding::Settings,
-    pub(crate) splitting: Splitting,
-    pub(crate) channel: Channel,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Session {
-    pub(crate) timeout: Span,
-    /// The key that set the timeout.
-    pub(crate) timeout_key: &'static str,
-    pub(crate) operation_timeout: Span,
-    pub(crate) halts_when_lost: bool,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Serving {
-    pub(crate) shutdown_timeout: Span,
-    pub(crate) unload_timeout: Span,
-    pub(crate) topic_load_timeout: Span,
-    pub(crate) concurrent_lookups: f64,
-    pub(crate) concurrent_topic_loads: f64,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Reports {
-    pub(crate) stats_period: Span,
-    pub(crate) stats_delay: Span,
-    pub(crate) usage_period: Span,
-    pub(crate) least_interval: Span,
-    pub(crate) longest_interval: Span,
-    pub(crate) change: f64,
-    pub(crate) weights: Usage,
-    /// Bytes per second; without it, bandwidth reads 0.
-    pub(crate) nic_speed: Option<f64>,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Balancing {
-    pub(crate) shedder: ShedderKind,
-    pub(crate) placement: Placement,
-    pub(crate) sheds: bool,
-    pub(crate) interval: Span,
-    pub(crate) grace: Span,
-    pub(crate) distributes_evenly: bool,
-    pub(crate) most_topics: f64,
-    pub(crate) prefers_later_versions: bool,
-    pub(crate) usage_margin: f64,
-    pub(crate) excluded_namespaces: Vec<String>,
-    pub(crate) redirects_to_newest: bool,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Splitting {
-    pub(crate) enabled: bool,
-    pub(crate) unloads: bool,
-    pub(crate) most_topics: f64,
-    pub(crate) most_sessions: f64,
-    pub(crate) most_rate: f64,
-    pub(crate) most_throughput: f64,
-    pub(crate) most_bundles: u32,
-    pub(crate) interval: Span,
-    pub(crate) hits: u32,
-    pub(crate) per_round: usize,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Channel {
-    pub(crate) in_metadata_store: bool,
-    pub(crate) multi_phase: bool,
-    pub(crate) override_batch: usize,
-    pub(crate) in_flight_timeout: Span,
-    pub(crate) monitor_period: Span,
-}
-
-type Reader<'a> = NativeReader<'a>;
-
-impl Conf {
-    /// Reads `settings` over the defaults of `release`.
-    pub fn new(settings: &NativeSettings, release: Release) -> Result<Self, Problem> {
-        Self::read(settings, release, None, &mut Notes::default())
-    }
-
-    /// What the shedders go by.
-    pub fn shedding(&self) -> &shedding::Settings {
-        &self.shedding
-    }
-
-    /// The weights of the resources in a broker's usage.
-    pub fn weights(&self) -> Usage {
-        self.reports.weights
-    }
-
-    /// Whether an extensible broker's bundle report may list this namespace's bundles.
-    pub fn reports_bundles_of(&self, namespace: &str) -> bool {
-        namespace != "pulsar/system" && !self.excludes(namespace)
-    }
-
-    /// Whether the shedder leaves this namespace's bundles alone.
-    pub(crate) fn excludes(&self, namespace: &str) -> bool {
-        self.balancing.excluded_namespaces.iter().any(|name| name == namespace)
-    }
-
-    pub(super) fn read(
-        settings: &NativeSettings,
-        release: Release,
-        manager: Option<Manager>,
-        notes: &mut Notes,
-    ) -> Result<Self, Problem> {
-        let mut reader = NativeReader::new("pulsar.conf", settings);
-        let conf = Self::read_from(&mut reader, release, manager, notes)?;
-        reader.finish(OTHER_KEYS.lines(), notes);
-        Ok(conf)
-    }
-
-    fn read_from(
-        reader: &mut Reader<'_>,
-        release: Release,
-        manager: Option<Manager>,
-        notes: &mut Notes,
-    ) -> Result<Self, Problem> {
-        let manager = read_manager(reader, release, manager, notes)?;
-        let default_bundles = if release == Release::V5 { 32 } else { 4 };
-        Ok(Self {
-            release,
-            manager,
-            default_bundles: reader.integer(
-                "defaultNumberOfNamespaceBundles",
-                default_bundles,
-                1..=1_000_000,
-            )? as u64,
-            session: read_session(reader)?,
-            serving: read_serving(reader)?,
-            reports: read_reports(reader, release)?,
-            balancing: read_balancing(reader, release, manager, notes)?,
-            shedding: read_shedding(reader, release)?,
-            splitting: read_splitting(reader)?,
-            channel: read_channel(reader, release)?,
-        })
-    }
-}
 
 fn percent(reader: &mut Reader<'_>, name: &'static str, default: f64) -> Result<f64, Problem> {
     Ok(reader.number(name, default, 0.0..=1e6)? / 100.0)
@@ -222,7 +32,7 @@ fn limit(reader: &mut Reader<'_>, name: &'static str, default: f64) -> Result<f6
     Ok(if limit > 0.0 { limit } else { f64::INFINITY })
 }
 
-fn read_manager(
+pub(super) fn manager(
     reader: &mut Reader<'_>,
     release: Release,
     chosen: Option<Manager>,
@@ -246,7 +56,7 @@ fn read_manager(
     Ok(manager)
 }
 
-fn read_session(reader: &mut Reader<'_>) -> Result<Session, Problem> {
+pub(super) fn session(reader: &mut Reader<'_>) -> Result<Session, Problem> {
     const KEY: &str = "metadataStoreSessionTimeoutMillis";
     const OLD_KEY: &str = "zooKeeperSessionTimeoutMillis";
     let (new, old) = (reader.millis(KEY, 30_000, 1)?, reader.millis(OLD_KEY, -1, -1)?);
@@ -262,7 +72,7 @@ fn read_session(reader: &mut Reader<'_>) -> Result<Session, Problem> {
     })
 }
 
-fn read_serving(reader: &mut Reader<'_>) -> Result<Serving, Problem> {
+pub(super) fn serving(reader: &mut Reader<'_>) -> Result<Serving, Problem> {
     Ok(Serving {
         shutdown_timeout: reader.millis("brokerShutdownTimeoutMs", 60_000, 0)?,
         unload_timeout: reader.millis("namespaceBundleUnloadingTimeoutMs", 60_000, 0)?,
@@ -272,7 +82,7 @@ fn read_serving(reader: &mut Reader<'_>) -> Result<Serving, Problem> {
     })
 }
 
-fn read_reports(reader: &mut Reader<'_>, release: Release) -> Result<Reports, Problem> {
+pub(super) fn reports(reader: &mut Reader<'_>, release: Release) -> Result<Reports, Problem> {
     let mut weight = |name, default| reader.number(name, default, 0.0..=1e6);
     // Pulsar spelt these two without their `d` until 4.0, and still reads both spellings.
     let (old_in, old_out) = (
@@ -307,13 +117,13 @@ fn read_reports(reader: &mut Reader<'_>, release: Release) -> Result<Reports, Pr
     })
 }
 
-fn read_balancing(
+pub(super) fn balancing(
     reader: &mut Reader<'_>,
     release: Release,
     manager: Manager,
     notes: &mut Notes,
 ) -> Result<Balancing, Problem> {
-    let (shedder, placement) = read_strategies(reader, release, manager, notes)?;
+    let (shedder, placement) = strategies(reader, release, manager, notes)?;
     let excluded = reader.text("loadBalancerSheddingExcludedNamespaces").unwrap_or_default();
     Ok(Balancing {
         shedder,
@@ -341,7 +151,7 @@ fn read_balancing(
     })
 }
 
-fn read_strategies(
+fn strategies(
     reader: &mut Reader<'_>,
     release: Release,
     manager: Manager,
@@ -395,7 +205,10 @@ fn read_strategies(
     }
 }
 
-fn read_shedding(reader: &mut Reader<'_>, release: Release) -> Result<shedding::Settings, Problem> {
+pub(super) fn shedding(
+    reader: &mut Reader<'_>,
+    release: Release,
+) -> Result<shedding::Settings, Problem> {
     let unload_share = if release == Release::V5 { 0.5 } else { 0.2 };
     Ok(shedding::Settings {
         overloaded: percent(reader, "loadBalancerBrokerOverloadedThresholdPercentage", 85.0)?,
@@ -431,7 +244,7 @@ fn read_shedding(reader: &mut Reader<'_>, release: Release) -> Result<shedding::
     })
 }
 
-fn read_splitting(reader: &mut Reader<'_>) -> Result<Splitting, Problem> {
+pub(super) fn splitting(reader: &mut Reader<'_>) -> Result<Splitting, Problem> {
     Ok(Splitting {
         enabled: reader.flag("loadBalancerEnabled", true)?
             & reader.flag("loadBalancerAutoBundleSplitEnabled", true)?,
@@ -448,7 +261,7 @@ fn read_splitting(reader: &mut Reader<'_>) -> Result<Splitting, Problem> {
     })
 }
 
-fn read_channel(reader: &mut Reader<'_>, release: Release) -> Result<Channel, Problem> {
+pub(super) fn channel(reader: &mut Reader<'_>, release: Release) -> Result<Channel, Problem> {
     let tables = [
         ("ServiceUnitStateTableViewImpl", false),
         ("ServiceUnitStateMetadataStoreTableViewImpl", true),

@@ -2,7 +2,7 @@
 
 use rollcast_engine::{Span, Time};
 use rollcast_ledger::timeline::{Series, Subject};
-use rollcast_ledger::{Cause, GroupId, Ledger, Metric, OwnerId, Scores, Trigger, UnitId};
+use rollcast_ledger::{Cause, GroupId, Ledger, Metric, OwnerId, Quantity, Scores, Trigger, UnitId};
 
 const A: OwnerId = OwnerId(0);
 const B: OwnerId = OwnerId(1);
@@ -150,4 +150,75 @@ fn notes_cost_nothing_without_a_timeline() {
     ledger.sample(at(1), Series::Load, Subject::Pod(A), 0.5);
     let timeline = ledger.timeline().unwrap();
     assert_eq!((timeline.notes[0].text.as_str(), timeline.samples[0].value), ("an election", 0.5));
+}
+
+#[test]
+fn a_share_can_change_under_one_cause_and_repeating_it_splits_no_segment() {
+    let (mut ledger, [unit]) = books([1.0]);
+    ledger.open(at(0), unit, Trigger::Shutdown, Cause::Lookup);
+    ledger.update(at(2), unit, 0.5, Cause::Lookup);
+    ledger.update(at(4), unit, 0.5, Cause::Lookup);
+    let (scores, timeline) = ledger.finish(at(10));
+
+    assert_eq!(scores.cause(Cause::Lookup), 2.0 + 4.0);
+    assert_eq!(timeline.unwrap().segments.len(), 2);
+}
+
+#[test]
+fn hindsight_renames_only_the_current_wait() {
+    let (mut ledger, [unit]) = books([1.0]);
+    ledger.open(at(0), unit, Trigger::Shutdown, Cause::Handoff);
+    ledger.explain(at(1), unit, Cause::ClientBackoff);
+    ledger.explain_in_hindsight(unit, Cause::Dns);
+    let (scores, _) = ledger.finish(at(5));
+
+    let causes = [Cause::Handoff, Cause::ClientBackoff, Cause::Dns];
+    assert_eq!(causes.map(|cause| scores.cause(cause)), [1.0, 0.0, 4.0]);
+}
+
+#[test]
+fn windows_that_only_touch_are_not_down_at_once() {
+    let (mut ledger, [first, second]) = books([1.0, 1.0]);
+    ledger.open(at(0), first, Trigger::Shutdown, Cause::Handoff);
+    ledger.open(at(3), second, Trigger::Shutdown, Cause::Handoff);
+    ledger.close(at(3), first);
+    let (scores, _) = ledger.finish(at(5));
+
+    assert_eq!(metric(&scores, Metric::PeakUnavailableFraction), 0.5);
+}
+
+#[test]
+fn a_group_is_not_down_before_it_has_units() {
+    let (mut ledger, [_]) = books([1.0]);
+    ledger.add_unit(at(5), GroupId(1), 1.0, None, || "late".into());
+    let (scores, _) = ledger.finish(at(9));
+
+    assert_eq!(scores.groups[1].metrics.get(Metric::DowntimeSeconds), Some(0.0));
+}
+
+#[test]
+fn a_partly_served_unit_leaves_the_totals_as_it_entered_them() {
+    let (mut ledger, [half, whole]) = books([100.0, 300.0]);
+    ledger.open(at(0), whole, Trigger::Crash, Cause::LeaseExpiry);
+    ledger.open(at(0), half, Trigger::Crash, Cause::LeaseExpiry);
+    ledger.update(at(0), half, 0.5, Cause::Lookup);
+    ledger.close(at(8), half);
+    let (scores, _) = ledger.finish(at(12));
+
+    assert_eq!(metric(&scores, Metric::UnavailableSeconds), 12.0 + 4.0);
+    assert_eq!(metric(&scores, Metric::DowntimeSeconds), 12.0 * 0.75 + 4.0 * 0.25);
+}
+
+#[test]
+fn a_metric_says_what_it_counts_and_which_way_is_better() {
+    for (name, quantity, higher_is_better) in [
+        ("downtime_seconds", Quantity::Seconds, false),
+        ("unavailable_seconds", Quantity::SummedSeconds, false),
+        ("moves", Quantity::Count, false),
+        ("final_min_load", Quantity::Fraction, true),
+        ("completed", Quantity::Flag, true),
+    ] {
+        let metric = Metric::from_name(name).unwrap();
+        assert_eq!((metric.quantity(), metric.higher_is_better()), (quantity, higher_is_better));
+    }
 }

@@ -159,7 +159,7 @@ impl Coordinator {
             return;
         }
         match self.state {
-            State::Gathering { deadline, grew: true, .. } if now < deadline => {
+            State::Gathering { deadline, grew: true, .. } => {
                 let until = deadline.min(now + self.broker.initial_delay);
                 self.state = State::Gathering { until, deadline, grew: false };
             }

@@ -156,15 +156,15 @@ fn members_sort_by_their_ids_as_text() {
 #[test]
 fn the_assignment_is_answered_once_it_is_written_and_later_syncs_at_once() {
     let mut group = Bench::new(&[]);
-    group.coordinator.write = Span::from_secs(1);
+    group.coordinator.write = Span::from_secs(60);
     group.join(A, None, &[]);
     group.join(B, None, &[]);
     group.until(6.0);
     assert_eq!(group.beat(B), []);
     assert_eq!(group.send(B, Request::Sync(0)), [(B, Reply::Failed(Refusal::IllegalGeneration))]);
 
-    assert_eq!((group.send(A, Request::Sync(1)), group.until(6.9)), (vec![], vec![]));
-    assert_eq!(group.until(7.0), [(A, Reply::Synced(vec![0, 1]))]);
+    assert_eq!((group.send(A, Request::Sync(1)), group.until(65.9)), (vec![], vec![]));
+    assert_eq!(group.until(66.0), [(A, Reply::Synced(vec![0, 1]))]);
     assert_eq!(group.send(B, Request::Sync(1)), [(B, Reply::Synced(vec![2, 3]))]);
     group.until(1000.0);
     assert_eq!((group.members(), group.coordinator.is_at_rest()), (vec![A, B], true));
@@ -316,4 +316,13 @@ fn new_partitions_wait_for_the_leaders_next_metadata_refresh() {
     group.rejoin(B);
     assert_eq!(group.sync_all(), [[0, 1, 2], [3, 4, 5]]);
     assert!(group.coordinator.is_at_rest());
+}
+
+#[test]
+fn one_alarm_serves_a_deadline_however_many_share_it_and_an_early_wake_does_nothing() {
+    let mut coordinator = Bench::stable(false, &[]).coordinator;
+    coordinator.handle(Time::ZERO, A, Request::Quiet(Time::ZERO));
+    coordinator.handle(Time::ZERO, B, Request::Quiet(Time::ZERO));
+    coordinator.wake(Time::from_secs(10));
+    assert_eq!(coordinator.out, [Output::Alarm(Time::from_secs(45))]);
 }

@@ -164,3 +164,29 @@ fn the_group_has_a_size_limit_of_its_own_which_binds_classic_members_too() {
     let mut classic = Bench::new(&limits).founded(false, &[]);
     assert_eq!(classic.join(C, None, &[KIP_848]), [(C, Reply::Rejected(full))]);
 }
+
+#[test]
+fn the_assignment_interval_runs_from_the_last_target_and_not_the_last_heartbeat() {
+    let mut group = Bench::new(&[("group.consumer.assignment.interval.ms", "1000")]);
+    group.join(A, None, &[KIP_848]);
+    group.until(5.0);
+    group.beat(A);
+    group.join(B, None, &[KIP_848]);
+    assert_eq!(group.beat(A), offered(A, &[0, 1]));
+}
+
+#[test]
+fn with_no_votes_the_brokers_first_assignor_is_used() {
+    let mut group =
+        Bench::new(&[("group.consumer.assignors", "range,uniform")]).founded(false, &[KIP_848]);
+    group.grow();
+    assert_eq!(group.beat(B), offered(B, &[3]));
+}
+
+#[test]
+fn a_partition_promised_while_it_is_still_being_revoked_breaks_the_invariant() {
+    let mut roster = revoking(false).coordinator.roster;
+    assert!(roster.is_exclusive());
+    roster.seat_mut(C).assigned = vec![3];
+    assert!(!roster.is_exclusive());
+}

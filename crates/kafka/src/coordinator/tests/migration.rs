@@ -102,3 +102,15 @@ fn conversion_picks_up_partitions_that_the_leader_had_not_yet_seen() {
     group.grow();
     assert_eq!(group.join(C, Some("a"), &[KIP_848]), offered(C, &[0, 1, 5]));
 }
+
+#[test]
+fn conversion_takes_the_generation_as_the_epoch_and_the_assignment_as_the_target() {
+    let mut group = Bench::new(&[("group.consumer.assignors", "range")])
+        .founded(true, &[("partition.assignment.strategy", "roundrobin")]);
+    group.rejoin(A);
+    group.rejoin(B);
+    group.sync_all();
+
+    assert_eq!(group.join(C, Some("a"), &[KIP_848]), offered(C, &[0, 2]));
+    assert_eq!(group.send(B, Request::Heartbeat(1)), []);
+}

@@ -144,7 +144,7 @@ impl Bench {
     }
 
     fn pass_to(&mut self, time: Time) -> Vec<(MemberId, Reply)> {
-        (self.now, self.said) = (time, Vec::new());
+        self.said.clear();
         let mut replies = Vec::new();
         for _ in 0..100 {
             let mut outputs = Vec::new();
@@ -155,13 +155,18 @@ impl Bench {
             for output in outputs {
                 match output {
                     Output::Reply(member, reply, _) => replies.push((member, reply)),
-                    Output::Alarm(at) => _ = self.alarms.insert(at),
+                    Output::Alarm(at) => {
+                        assert!(at >= self.now, "an alarm for the past");
+                        self.alarms.insert(at);
+                    }
                     other => self.said.push(other),
                 }
             }
             let Some(due) = self.alarms.extract_if(..=time, |_| true).next() else {
+                self.now = time;
                 return replies;
             };
+            self.now = due;
             self.coordinator.wake(due);
         }
         panic!("the coordinator never goes back to sleep");

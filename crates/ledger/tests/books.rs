@@ -222,3 +222,13 @@ fn a_metric_says_what_it_counts_and_which_way_is_better() {
         assert_eq!((metric.quantity(), metric.higher_is_better()), (quantity, higher_is_better));
     }
 }
+
+#[test]
+fn once_all_traffic_has_stopped_every_unit_weighs_the_same_again() {
+    let (mut ledger, units) = books([100.0, 300.0]);
+    units.iter().for_each(|&unit| ledger.set_rate(at(1), unit, 0.0));
+    ledger.open(at(2), units[0], Trigger::Crash, Cause::LeaseExpiry);
+    let (scores, _) = ledger.finish(at(6));
+
+    assert_eq!(metric(&scores, Metric::DowntimeSeconds), 2.0);
+}

@@ -24,7 +24,9 @@ impl Clients {
             // A consumer has nothing to read until its producers are back.
             has_producers = cause.is_none() && (kind.side == Side::Producer || has_producers);
             unserved += if has_producers { 0.0 } else { kind.share / 2.0 };
-            own_cause = own_cause.into_iter().chain(cause).min();
+            if let Some(cause) = cause {
+                own_cause = Some(own_cause.map_or(cause, |own| cause.min(own)));
+            }
         }
         match own_cause {
             Some(own) => {

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use rollcast_engine::{Draws, Span, Stream, Time};
+use rollcast_engine::{Draws, Span, Stream, Table, Time};
 use rollcast_kube::ProcessId;
 
 use super::{Timer, Write, schedule};
@@ -15,13 +15,21 @@ use crate::settings::{Backoff, Manager, Side};
 /// The default keep-alive of a client.
 const KEEP_ALIVE: Span = Span::from_secs(30);
 
+const SIDES: [Side; 2] = [Side::Producer, Side::Consumer];
+
 pub(super) struct Links {
-    /// A broker's reader is its consumer. Those that work have no entry.
-    broken: BTreeMap<(ProcessId, Side), Broken>,
+    broken: BrokenLinks,
     /// Writes that wait for their broker's producer, or for the metadata store.
     queued: BTreeMap<ProcessId, Vec<Write>>,
     breaks: u64,
     luck: Stream,
+}
+
+/// The links that do not work, by broker and side. A broker's reader is its consumer.
+#[derive(Default)]
+struct BrokenLinks {
+    links: Table<ProcessId, [Option<Broken>; 2]>,
+    count: usize,
 }
 
 struct Broken {
@@ -40,10 +48,34 @@ enum Next {
     Attach,
 }
 
+impl BrokenLinks {
+    #[inline]
+    fn get(&self, broker: ProcessId, side: Side) -> Option<&Broken> {
+        self.links.get(broker)?[side as usize].as_ref()
+    }
+
+    fn get_mut(&mut self, broker: ProcessId, side: Side) -> Option<&mut Broken> {
+        self.links.entry(broker)[side as usize].as_mut()
+    }
+
+    fn get_or_insert(&mut self, broker: ProcessId, side: Side, fresh: Broken) -> &mut Broken {
+        let link = &mut self.links.entry(broker)[side as usize];
+        self.count += usize::from(link.is_none());
+        link.get_or_insert(fresh)
+    }
+
+    /// Returns whether the link was broken.
+    fn remove(&mut self, broker: ProcessId, side: Side) -> bool {
+        let was_broken = self.links.entry(broker)[side as usize].take().is_some();
+        self.count -= usize::from(was_broken);
+        was_broken
+    }
+}
+
 impl Links {
     pub(super) fn new(draws: &Draws) -> Self {
         Self {
-            broken: BTreeMap::new(),
+            broken: BrokenLinks::default(),
             queued: BTreeMap::new(),
             breaks: 0,
             luck: draws.stream("pulsar.channel-clients"),
@@ -55,7 +87,7 @@ impl Links {
     pub(super) fn deaf_since(&self, broker: ProcessId, env: &Env<'_, '_>) -> Option<Time> {
         match env.conf(broker).channel.in_metadata_store {
             true => (env.facts.store.reachable_at(broker) > env.cx.now).then_some(env.cx.now),
-            false => self.broken.get(&(broker, Side::Consumer)).map(|link| link.since),
+            false => self.broken.get(broker, Side::Consumer).map(|link| link.since),
         }
     }
 
@@ -63,12 +95,12 @@ impl Links {
     pub(super) fn can_write(&self, broker: ProcessId, env: &Env<'_, '_>) -> bool {
         match env.conf(broker).channel.in_metadata_store {
             true => env.facts.store.reachable_at(broker) <= env.cx.now,
-            false => !self.broken.contains_key(&(broker, Side::Producer)),
+            false => self.broken.get(broker, Side::Producer).is_none(),
         }
     }
 
     pub(super) fn all_work(&self) -> bool {
-        self.broken.is_empty()
+        self.broken.count == 0
     }
 
     pub(super) fn queue(&mut self, broker: ProcessId, write: Write) {
@@ -80,7 +112,9 @@ impl Links {
     }
 
     pub(super) fn forget(&mut self, broker: ProcessId) {
-        self.broken.retain(|&(owner, _), _| owner != broker);
+        for side in SIDES {
+            self.broken.remove(broker, side);
+        }
         self.queued.remove(&broker);
     }
 
@@ -91,7 +125,7 @@ impl Links {
             if env.conf(broker).channel.in_metadata_store {
                 continue;
             }
-            for side in [Side::Producer, Side::Consumer] {
+            for side in SIDES {
                 let fresh = Broken {
                     since: env.cx.now,
                     next: Next::Notice,
@@ -100,7 +134,7 @@ impl Links {
                     mandatory_stop: None,
                 };
                 let draw = self.luck.at(env.cx.pods.process(broker).key, self.breaks);
-                let link = self.broken.entry((broker, side)).or_insert(fresh);
+                let link = self.broken.get_or_insert(broker, side, fresh);
                 match link.next {
                     Next::Notice if is_silent && link.due == Time::NEVER => {
                         link.due = env.cx.now + KEEP_ALIVE + draw.within(KEEP_ALIVE);
@@ -116,14 +150,20 @@ impl Links {
 
     /// The silent host runs again. Returns the brokers that had not yet noticed.
     pub(super) fn resume(&mut self) -> Vec<ProcessId> {
-        let resumed = self.broken.extract_if(.., |_, link| link.next == Next::Notice);
-        resumed.map(|((broker, _), _)| broker).collect()
+        let mut resumed = Vec::new();
+        for (broker, side) in self.broken.links.ids().flat_map(|id| SIDES.map(|side| (id, side))) {
+            if self.broken.get(broker, side).is_some_and(|link| link.next == Next::Notice) {
+                self.broken.remove(broker, side);
+                resumed.push(broker);
+            }
+        }
+        resumed
     }
 
     /// Returns whether the link works again.
     pub(super) fn wake(&mut self, broker: ProcessId, side: Side, env: &mut Env<'_, '_>) -> bool {
         let (facts, now) = (env.facts, env.cx.now);
-        let Some(link) = self.broken.get_mut(&(broker, side)).filter(|link| link.due <= now) else {
+        let Some(link) = self.broken.get_mut(broker, side).filter(|link| link.due <= now) else {
             return false;
         };
         let host = facts
@@ -131,7 +171,7 @@ impl Links {
             .leader(Manager::Extensible)
             .filter(|&leader| facts.is_connected(leader, now));
         match (link.next, host) {
-            (Next::Attach, _) => return self.broken.remove(&(broker, side)).is_some(),
+            (Next::Attach, _) => return self.broken.remove(broker, side),
             (Next::Attempt, Some(host)) => {
                 let (timing, draw) = (
                     &env.cx.spec(host).timing,
@@ -149,7 +189,7 @@ impl Links {
     }
 
     fn back_off(&mut self, broker: ProcessId, side: Side, env: &mut Env<'_, '_>) {
-        let Some(link) = self.broken.get_mut(&(broker, side)) else { return };
+        let Some(link) = self.broken.get_mut(broker, side) else { return };
         let (backoff, now) = (Backoff::standard(env.conf(broker).release), env.cx.now);
         if link.failures == 0 {
             link.mandatory_stop = backoff.stop_due(now, side);

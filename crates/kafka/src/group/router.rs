@@ -24,7 +24,6 @@ impl Kafka {
         cx: &mut Cx<'_>,
         act: impl FnOnce(&mut Member, &mut member::Context<'_>),
     ) {
-        let mut outputs = std::mem::take(&mut self.member_outputs);
         let member = &mut self.members[id].member;
         let was_behind = member.is_behind();
         let (now, every_tick) = (cx.now, cx.every_tick);
@@ -34,15 +33,22 @@ impl Kafka {
                 now,
                 log: &mut self.log,
                 coordinator: &self.coordinator,
-                out: &mut outputs,
+                out: &mut self.member_outputs,
                 every_tick,
             },
         );
         if was_behind && !member.is_behind() {
             self.last_behind = cx.now;
         }
+        if !self.member_outputs.is_empty() {
+            self.hear_outputs(id, cx);
+        }
+    }
+
+    fn hear_outputs(&mut self, member: MemberId, cx: &mut Cx<'_>) {
+        let mut outputs = std::mem::take(&mut self.member_outputs);
         for output in outputs.drain(..) {
-            self.hear_member(id, output, cx);
+            self.hear_member(member, output, cx);
         }
         self.member_outputs = outputs;
     }

@@ -103,7 +103,8 @@ impl Reader {
     }
 
     pub(super) fn holds_exactly(&self, partitions: &[u32]) -> bool {
-        self.cursors.iter().map(|cursor| &cursor.partition).eq(partitions)
+        self.cursors.len() == partitions.len()
+            && self.cursors.iter().zip(partitions).all(|(cursor, &at)| cursor.partition == at)
     }
 
     pub(super) fn is_empty(&self) -> bool {

@@ -72,10 +72,11 @@ impl<E> Queue<E> {
     /// Takes the next event, and advances the clock to it.
     #[inline]
     pub fn pop(&mut self) -> Option<(Time, E)> {
-        let index = match self.present.pop() {
-            Some(Reverse((_, index))) => index,
-            None => self.advance()?,
-        };
+        let index = if self.present.is_empty() {
+            self.advance()
+        } else {
+            self.present.pop().map(|Reverse((_, index))| index)
+        }?;
         self.nodes[index as usize].next = std::mem::replace(&mut self.first_free, index);
         Some((self.now, self.events[index as usize].take()?))
     }

@@ -17,6 +17,8 @@ pub(crate) fn rollout(brokers: u32, bundles: u32, strategy: &str) -> String {
             format!("\n    - {{name: shop/n{n}, bundles: {own}, msg_rate: {rate}, skew: 0.5}}")
         })
         .collect();
+    // A canary takes half of the traffic, which would overload one broker.
+    let options = if strategy == "canary" { "\n  canary: {brokers: 3}" } else { "" };
     format!(
         "
 horizon: 7d
@@ -28,7 +30,7 @@ pulsar:
 kubernetes:
   terminationGracePeriodSeconds: 120
 rollout:
-  strategy: {strategy}
+  strategy: {strategy}{options}
 variants:
   modular: {{pulsar.load_manager: modular}}
   extensible: {{pulsar.load_manager: extensible}}

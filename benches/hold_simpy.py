@@ -19,10 +19,10 @@ def holder(env: simpy.Environment, delays: Iterator[float]) -> Generator[simpy.E
 
 
 def time_holds(env: simpy.Environment) -> float:
-    start = time.perf_counter()
+    start = time.thread_time()
     for _ in range(HOLDS):
         env.step()
-    return (time.perf_counter() - start) / HOLDS
+    return (time.thread_time() - start) / HOLDS
 
 
 def main(pending: int) -> None:

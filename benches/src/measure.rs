@@ -5,14 +5,23 @@ use std::hint::black_box;
 use std::path::Path;
 use std::time::Instant;
 
+use cpu_time::ThreadTime;
 use rollcast_rollout::Run;
 use rollcast_scenario::{Resolved, Scenario, Source};
 
 use crate::table::{Goal, row};
 
+/// The seconds of this thread's CPU time that `work` takes. Other programs affect these less than
+/// they do the wall clock.
+pub(crate) fn seconds<T>(work: impl FnOnce() -> T) -> f64 {
+    let start = ThreadTime::now();
+    black_box(work());
+    start.elapsed().as_secs_f64()
+}
+
 /// The wall-clock seconds that `work` takes.
 #[expect(clippy::disallowed_methods, reason = "the wall clock is what a benchmark reads")]
-pub(crate) fn seconds<T>(work: impl FnOnce() -> T) -> f64 {
+pub(crate) fn wall_seconds<T>(work: impl FnOnce() -> T) -> f64 {
     let start = Instant::now();
     black_box(work());
     start.elapsed().as_secs_f64()

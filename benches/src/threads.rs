@@ -3,7 +3,7 @@
 use rayon::ThreadPoolBuilder;
 use rollcast_study::{Grid, Sampling, Study};
 
-use crate::measure::{medians, read, seconds};
+use crate::measure::{medians, read, wall_seconds};
 use crate::table::{Goal, row};
 
 const SCENARIO: &str = "
@@ -32,6 +32,6 @@ fn speed_up<T: Send>(name: &str, runs: u32, work: impl Fn(&Study) -> T + Sync) {
     let study = Study::of(&scenario, Sampling { seed: None, runs: Some(runs) }).unwrap();
     let pools = [1, 2].map(|count| ThreadPoolBuilder::new().num_threads(count).build().unwrap());
     let [one, two] =
-        medians(7, |_| pools.each_ref().map(|pool| seconds(|| pool.install(|| work(&study)))));
+        medians(7, |_| pools.each_ref().map(|pool| wall_seconds(|| pool.install(|| work(&study)))));
     row(&format!("{name}, two threads against one"), one / two, "times", Goal::AtLeast(1.8));
 }

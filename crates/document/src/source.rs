@@ -38,7 +38,7 @@ impl Source {
 
     /// A file's bytes: UTF-8, or whatever its byte-order mark says.
     pub fn decode(name: impl Into<String>, bytes: &[u8]) -> Self {
-        Self::new(name, decode(bytes.to_vec()))
+        Self::new(name, end_lines(decode(bytes.to_vec())))
     }
 
     /// The file at `path`, or standard input for `-`.
@@ -61,7 +61,7 @@ impl Source {
         if read.map_err(|error| unreadable(name, &error))? as u64 > limits::FILE_BYTES {
             return Err(too_large(name));
         }
-        Ok(Self::new(name, decode(bytes)))
+        Ok(Self::new(name, end_lines(decode(bytes))))
     }
 
     /// The same text, whose lines no message may quote.
@@ -91,6 +91,11 @@ fn decode(mut bytes: Vec<u8>) -> String {
             String::from_utf8(bytes).expect("the decoder borrows only valid UTF-8")
         }
     }
+}
+
+/// A carriage return alone ends a line too, as in a spreadsheet's "Macintosh" format.
+fn end_lines(text: String) -> String {
+    if text.contains('\n') { text } else { text.replace('\r', "\n") }
 }
 
 fn unreadable(name: &str, error: &io::Error) -> Diagnostic {

@@ -1,6 +1,6 @@
 use std::fmt::Display;
 
-use rollcast_document::{Node, Origin};
+use rollcast_document::{Node, Origin, looks_secret};
 
 const MOST_WARNINGS: usize = 50;
 
@@ -155,6 +155,20 @@ impl Import {
         self.missing.push(Missing { what: what.into(), remedy: remedy.into(), path: Some(path) });
     }
 
+    /// Takes back every value that may have a credential in it.
+    pub(crate) fn withhold_run_ons(&mut self) {
+        let spoilt = |setting: &mut Setting| setting.value.text().is_some_and(runs_on);
+        for Setting { path, value, .. } in self.settings.extract_if(.., spoilt).collect::<Vec<_>>()
+        {
+            self.lacks_value(&path, &value.origin, RUNS_ON, "correct that line");
+        }
+    }
+
+    /// Notes that `origin` sets `path`, and `why` its value is unknown.
+    pub(crate) fn lacks_value(&mut self, path: &str, origin: &Origin, why: &str, remedy: &str) {
+        self.lacks(format!("{path}, set at {origin}: {why}"), remedy);
+    }
+
     pub(crate) fn warn(&mut self, origin: &Origin, warning: impl Display) {
         let warning = match self.warnings.len() {
             ..MOST_WARNINGS => format!("{origin}: {warning}"),
@@ -164,6 +178,14 @@ impl Import {
             self.warnings.push(warning);
         }
     }
+}
+
+pub(crate) const RUNS_ON: &str = "its value runs on into another setting";
+
+/// Whether a value has swallowed the next line, as after a stray `\` or indent. No wanted value
+/// has an equals sign.
+pub(crate) fn runs_on(value: &str) -> bool {
+    value.contains('=') || value.contains([' ', ':', '\n']) && looks_secret(value)
 }
 
 /// A measured figure, without the digits that only a float has.

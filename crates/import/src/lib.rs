@@ -2,12 +2,14 @@
 //!
 //! Only values on a list of wanted ones are ever copied, which is what keeps credentials out.
 
+mod content;
 mod files;
 mod formats;
 mod import;
 mod kafka;
 mod kubernetes;
 mod pulsar;
+mod revision;
 mod samples;
 
 use std::sync::Arc;

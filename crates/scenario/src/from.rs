@@ -27,7 +27,7 @@ pub(crate) enum FromConfig {
 pub(crate) struct Revisions {
     /// The files that describe what runs now.
     running: Vec<String>,
-    /// The files of the new revision. They stand in for those of the same kind under `running`.
+    /// The files of the new revision. Each stands in for its namesake under `running`, or else for its kind.
     new: Vec<String>,
     /// The Apache chart's version, or `datastax`.
     chart: Option<String>,
@@ -72,7 +72,8 @@ pub(crate) fn read(
     let mut layer = to_tree(&running)?;
     let mut warnings = warnings_of(&running, &from, own);
     if !new.is_empty() {
-        let new_files = running_files.replaced_by(files(from.items_at("new"), folder)?);
+        let (new_files, doubt) = running_files.replaced_by(&files(from.items_at("new"), folder)?);
+        warnings.extend(doubt.map(|doubt| format!("{}: {doubt}", from.origin)));
         let new = new_files.import(&options, &catalogue).map_err(with_flag_note)?;
         for change in changes(&running, &new, from.get("new").unwrap_or(&from))? {
             LAYOUT.apply(&mut layer, &change)?;
@@ -145,7 +146,8 @@ fn changes(running: &Import, new: &Import, listed: &Node) -> Result<Vec<Override
     }
     changes.dedup_by(|a, b| a.0 == b.0);
     for Setting { path, value, .. } in new.settings.iter().filter(is_of_revision) {
-        if running.text(path) != value.text() && !new.placeholders.contains(path) {
+        let differs = running.get(path).is_none_or(|old| old.to_json() != value.to_json());
+        if differs && !new.placeholders.contains(path) {
             changes.push((path.clone(), value.clone()));
         }
     }

@@ -2,6 +2,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
+use rollcast_document::limits::check_listed;
 use rollcast_document::{Diagnostic, Entry, Node, Origin, Override, Source, parse_one, suggest};
 
 use crate::header::{HEADER_KEYS, Header, check_keys};
@@ -14,7 +15,6 @@ pub const BASE: &str = "base";
 pub const MAX_RUNS: u32 = 1_000_000;
 /// The most variants that a file may have.
 pub const MAX_VARIANTS: usize = 1_000;
-const MAX_LISTED_BUNDLES: usize = 2_000_000;
 const FORMAT_VERSION: u32 = 1;
 
 /// One file with its variants, all of them valid.
@@ -62,7 +62,7 @@ impl Scenario {
         set: &[Override],
     ) -> Result<Self, Diagnostic> {
         let source = Arc::new(source);
-        check_listed_bundles(&source)?;
+        check_size(&source)?;
         let mut file = parse_one(&source)?;
         if !file.is_map() {
             let what = if file.is_unset() { "is empty" } else { "is not a map of keys" };
@@ -217,14 +217,14 @@ fn lost_keys(settings: &Node, change: &Override) -> Option<String> {
     Some(change.value.error(message).with_hint(hint).one_line())
 }
 
-/// Counts ranges in the text, since a tree of so many takes seconds and a gigabyte to build.
-fn check_listed_bundles(source: &Arc<Source>) -> Result<(), Diagnostic> {
-    if source.text().matches("_0x").nth(MAX_LISTED_BUNDLES).is_none() {
-        return Ok(());
-    }
-    Err(Diagnostic::new(format!("it lists more bundles than the limit of {MAX_LISTED_BUNDLES}"))
-        .at(&Origin::new(source, 0, 0))
-        .with_hint("leave out the namespaces that do not matter"))
+fn check_size(source: &Arc<Source>) -> Result<(), Diagnostic> {
+    let text = source.text();
+    check_listed(source, "bundles", text.matches("_0x"))?;
+    // Each list of rates ends before the next key's colon.
+    let lists = text.split("partition_rates").skip(1).filter_map(|rest| rest.split(':').nth(1));
+    let items = lists.flat_map(|list| list.split([',', '\n']));
+    let is_rate = |item: &&str| item.trim_end().ends_with(|c: char| c.is_ascii_digit());
+    check_listed(source, "partition rates", items.filter(is_rate))
 }
 
 /// Comes before all else, since a later format may have keys that this release does not know.

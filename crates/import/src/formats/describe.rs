@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use rollcast_document::limits::check_listed;
 use rollcast_document::{Diagnostic, Origin, Source};
 
 use crate::numbered_lines;
@@ -49,6 +50,11 @@ pub(crate) fn is_describe(text: &str) -> bool {
 }
 
 pub(crate) fn parse(source: &Arc<Source>) -> Result<Vec<Table<'_>>, Diagnostic> {
+    let mut lines = source.text().lines();
+    while lines.clone().next().is_some() {
+        let rows = lines.by_ref().take_while(|line| !is_header(line));
+        check_listed(source, "rows in one table", rows.filter(|line| !line.is_empty()))?;
+    }
     let mut tables: Vec<Table<'_>> = Vec::new();
     let mut columns: Vec<&str> = Vec::new();
     for (number, line) in numbered_lines(source) {

@@ -27,6 +27,14 @@ pub(crate) fn is_application_log(text: &str) -> bool {
     text.contains(" running for ") && text.lines().any(|line| application_start(line).is_some())
 }
 
+/// Whether one of the first lines starts with a time or a pod's name, and has a level.
+pub(crate) fn is_log(text: &str) -> bool {
+    let is_level = |word: &str| ["DEBUG", "INFO", "WARN", "ERROR"].contains(&word);
+    let starts_well = |line: &&str| line.starts_with(|c: char| c.is_ascii_digit() || c == '[');
+    let mut lines = text.lines().take(50).filter(starts_well);
+    lines.any(|line| line.split([' ', '[', ']']).take(12).any(is_level))
+}
+
 pub(crate) fn broker_line(line: &str) -> Option<Measured> {
     if line.trim_start().starts_with('#') {
         return None;

@@ -1,8 +1,10 @@
 //! The text formats that are neither YAML nor JSON.
 
+pub(crate) mod admin_map;
 pub(crate) mod describe;
 pub(crate) mod logs;
 pub(crate) mod prometheus;
 pub(crate) mod properties;
 pub(crate) mod sheet;
+mod sheet_columns;
 mod sheet_numbers;

@@ -11,6 +11,8 @@ pub(crate) struct Properties {
     pub(crate) entries: Vec<(String, Node)>,
     /// The keys of lines like `# key=value`.
     pub(crate) commented: BTreeSet<String>,
+    /// The keys whose values were YAML lists.
+    pub(crate) lists: BTreeSet<String>,
 }
 
 impl Properties {
@@ -29,19 +31,20 @@ impl Properties {
 
     /// A list of scalars becomes one value with commas, as Spring and Kafka read it.
     pub(crate) fn from_tree(root: &Node) -> Self {
-        let mut entries = Vec::new();
+        let mut flat = Self::default();
         root.for_each_leaf("", &mut |key, node| {
             let items: Vec<&str> = node.items().iter().filter_map(Node::text).collect();
             let text = node.text().map_or_else(|| items.join(","), |text| text.trim().into());
-            entries.push((key.into(), Node::scalar(text, &node.origin)));
+            flat.entries.push((key.into(), Node::scalar(text, &node.origin)));
+            flat.lists.extend(node.is_list().then(|| key.into()));
         });
-        Self { entries, commented: BTreeSet::new() }
+        flat
     }
 }
 
-/// The key of a line that reads `key=value`.
+/// The key of a line that reads `key=value`, or `export KEY=value`.
 fn assigned_key(line: &str) -> Option<&str> {
-    let key = line.split_once('=')?.0.trim_end();
+    let key = line.split_once('=')?.0.trim_start_matches("export ").trim_end();
     let is_key_part = |c: char| c.is_alphanumeric() || "._-[]".contains(c);
     (key.starts_with(char::is_alphabetic) && key.chars().all(is_key_part)).then_some(key)
 }
@@ -53,6 +56,11 @@ pub(crate) fn is_properties(text: &str) -> bool {
     });
     lines.next().and_then(|first| assigned_key(first.trim_start())).is_some()
         || lines.take(1_000).any(|line| assigned_key(line).is_some())
+}
+
+fn unquoted(value: &str) -> &str {
+    let within = |mark| value.strip_prefix(mark)?.strip_suffix(mark);
+    within('"').or_else(|| within('\'')).unwrap_or(value)
 }
 
 /// The documents of a `.properties` file, which Spring separates by `#---`.
@@ -68,9 +76,9 @@ pub(crate) fn parse(source: &Arc<Source>) -> Result<Vec<Properties>, Diagnostic>
         let origin = Origin::new(source, line.line_number(), 0);
         match line.consume_content() {
             LineContent::KVPair(key, value) => {
-                let value = value.trim();
-                let bare = value.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
-                current.entries.push((key, Node::scalar(bare.unwrap_or(value), &origin)));
+                let exported = value.split_once('=').filter(|_| key == "export");
+                let (key, value) = exported.unwrap_or((&key, &value));
+                current.entries.push((key.into(), Node::scalar(unquoted(value.trim()), &origin)));
             }
             LineContent::Comment(comment) if comment.trim() == "---" => {
                 documents.push(std::mem::take(&mut current));

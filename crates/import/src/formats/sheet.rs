@@ -3,73 +3,16 @@
 use std::sync::Arc;
 
 use csv::{ReaderBuilder, StringRecord, Trim};
+use rollcast_document::limits::check_listed;
 use rollcast_document::{Diagnostic, Origin, Source, looks_secret};
 
+pub(crate) use super::sheet_columns::Column;
+use super::sheet_columns::without_unit;
 use super::sheet_numbers::{proven_mark, read};
 use crate::System;
 
 /// The header may follow this many title rows.
 const TITLE_ROWS: usize = 20;
-/// As many as a scenario may have bundles or partitions.
-const MOST_ROWS: usize = 2_000_000;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Column {
-    Bundle,
-    Namespace,
-    Owner,
-    Topics,
-    Topic,
-    Partition,
-    Rate,
-    RateOut,
-    Throughput,
-    Size,
-}
-
-impl Column {
-    const NUMERIC: [Self; 5] =
-        [Self::Topics, Self::Rate, Self::RateOut, Self::Throughput, Self::Size];
-
-    /// A unit in brackets is dropped only if it is the one that we read.
-    fn named(heading: &str) -> Option<Self> {
-        let letters = |text: &str| -> String {
-            text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
-        };
-        let (name, unit) = heading.split_once(['(', '[']).unwrap_or((heading, ""));
-        let units = [
-            "",
-            "s",
-            "1s",
-            "msgs",
-            "msgss",
-            "msgsec",
-            "messagess",
-            "persecond",
-            "bytes",
-            "bytess",
-            "b",
-            "bs",
-        ];
-        if !units.contains(&letters(unit).as_str()) {
-            return None;
-        }
-        Some(match letters(name).trim_start_matches("pulsar") {
-            "bundle" | "bundlename" | "range" | "bundlerange" => Self::Bundle,
-            "namespace" => Self::Namespace,
-            "owner" | "broker" => Self::Owner,
-            "topics" | "topiccount" | "topicscount" => Self::Topics,
-            "topic" | "topicname" => Self::Topic,
-            "partition" | "partitionid" => Self::Partition,
-            "msgrate" | "msgratein" | "rate" | "ratein" | "messagerate" | "msgs" | "msgss"
-            | "messagess" | "msgpersec" | "messagespersecond" => Self::Rate,
-            "msgrateout" | "rateout" => Self::RateOut,
-            "msgthroughputin" | "throughputin" | "throughput" => Self::Throughput,
-            "msgsize" | "messagesize" => Self::Size,
-            _ => return None,
-        })
-    }
-}
 
 /// Where a table is in its file, and how it is written.
 #[derive(Clone, Debug)]
@@ -128,11 +71,14 @@ impl Sheet {
         mut visit: impl FnMut(&Row<'_>) -> Result<(), Diagnostic>,
     ) -> Result<(), Diagnostic> {
         self.check_header()?;
-        self.check_length()?;
+        let lines = self.source.text().lines().skip(self.header_line);
+        let rows = lines.filter(|line| line.bytes().any(|byte| byte.is_ascii_digit()));
+        check_listed(&self.source, "rows", rows)?;
         let (mut proven, mut has_rows) = (None, false);
         self.scan(None, |row| {
             has_rows = true;
-            let mut cells = Column::NUMERIC.iter().filter_map(|column| row.text(*column));
+            let cell = |column| Some(without_unit(row.text(column)?, column));
+            let mut cells = Column::NUMERIC.into_iter().filter_map(cell);
             proven = proven.or_else(|| cells.find_map(proven_mark));
             Ok(())
         })?;
@@ -165,17 +111,6 @@ impl Sheet {
                 .at(&origin)
                 .with_hint("name one of them msg_rate, and rename the others")),
         }
-    }
-
-    /// Counts lines, which is far quicker than reading their cells.
-    fn check_length(&self) -> Result<(), Diagnostic> {
-        let lines = crate::numbered_lines(&self.source).skip(self.header_line);
-        let mut rows = lines.filter(|(_, line)| line.bytes().any(|byte| byte.is_ascii_digit()));
-        rows.nth(MOST_ROWS).map_or(Ok(()), |(line, _)| {
-            Err(Diagnostic::new(format!("this row is past the limit of {MOST_ROWS}"))
-                .at(&Origin::new(&self.source, line, 0))
-                .with_hint("leave out the namespaces or topics that do not matter"))
-        })
     }
 
     fn scan(
@@ -239,6 +174,7 @@ impl Row<'_> {
 
     pub(crate) fn number(&self, column: Column) -> Result<Option<f64>, Diagnostic> {
         let Some(cell) = self.text(column) else { return Ok(None) };
+        let cell = without_unit(cell, column);
         let shown = if looks_secret(cell) { "…" } else { cell };
         let number = read(cell, self.decimal_mark.unwrap_or('.'));
         if self.decimal_mark.is_none() && number != read(cell, ',') {

@@ -1,35 +1,21 @@
 //! An application's settings, as Spring Boot would gather and look them up.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rollcast_document::{Diagnostic, Duplicates, Node, Origin, Source, parse_all};
 
+use super::POD_NAME;
+use super::documents::Documents;
 use super::placeholders::{Meaning, resolve};
-use super::{POD_NAME, RANDOM, profiles};
-use crate::files::{Content, Part, recognise};
+use crate::content::{Content, Part};
 use crate::formats::properties::Properties;
-use crate::import::some_of;
-use crate::kubernetes::{Environment, Objects, Variable, Workload, name_of};
+use crate::import::{RUNS_ON, runs_on, some_of};
+use crate::kubernetes::{Environment, RANDOM, Variable, Workload};
 use crate::{Import, Options};
 
 pub(crate) fn is_spring_key(key: &str) -> bool {
     key == "spring" || key.starts_with("spring.")
-}
-
-/// A Spring file from a source tree may hold Maven's `@project.version@`, which is not YAML until
-/// the build fills it in. This makes each such value a placeholder that nothing sets.
-pub(crate) fn without_build_tokens(source: &Source) -> Option<Arc<Source>> {
-    let text = source.text();
-    let respell = |line: &str| {
-        let (key, value) = line.split_once(": @")?;
-        let (name, rest) = value.split_once('@')?;
-        Some(format!("{key}: ${{{name}}}{rest}"))
-    };
-    (text.contains(": @") && text.contains("spring")).then(|| {
-        let lines = text.split_inclusive('\n').map(|line| respell(line).unwrap_or(line.into()));
-        Arc::new(Source::new(source.name(), lines.collect::<String>()).confidential())
-    })
 }
 
 /// One spelling for `groupId`, `group-id` and `group_id`, and for `a[b.c]` and `a.b.c`.
@@ -51,150 +37,121 @@ pub(super) struct Found {
     pub(super) remark: String,
 }
 
-/// One document of Spring's, and the profiles for which it counts.
-struct Document {
-    properties: Properties,
-    condition: Option<String>,
-}
-
 #[derive(Default)]
 pub(super) struct Application {
     /// The active documents' values by relaxed key, each with its key as written.
     pub(super) spring: BTreeMap<String, (String, Node)>,
     /// Plain consumer properties.
     pub(super) plain: BTreeMap<String, Node>,
-    /// `None` if no manifest shows it.
-    pub(super) environment: Option<Environment>,
+    pub(super) environment: Environment,
     /// The names of the variables, by their letters.
     variables: BTreeMap<String, String>,
     /// `-Dkey=value`, `--key=value` and `SPRING_APPLICATION_JSON` by relaxed key. They beat all else.
-    arguments: BTreeMap<String, Node>,
+    arguments: BTreeMap<String, (Variable, Origin)>,
     pub(super) is_spring: bool,
 }
 
 impl Application {
+    /// `mounted` are the files in the pod's volumes, which beat the `given` ones in its jar.
     pub(super) fn gather(
-        parts: &[Part],
-        objects: &Objects,
+        given: &[Part],
+        mounted: &[Part],
         workload: Option<&Workload<'_>>,
-        environment: Option<Environment>,
+        environment: Environment,
         options: &Options,
         import: &mut Import,
     ) -> Result<Self, Diagnostic> {
-        let names = environment.iter().flat_map(|environment| environment.variables.keys());
-        let variables: BTreeMap<_, _> = names.map(|name| (letters(name), name.clone())).collect();
-        let is_spring = variables.keys().any(|name| name.starts_with("spring"));
-        let mut application = Self { environment, variables, is_spring, ..Self::default() };
+        let names = environment.variables.keys();
+        let variables = names.map(|name| (letters(name), name.clone())).collect();
+        let mut application = Self { environment, variables, ..Self::default() };
         application.add_json()?;
-        application.add_arguments(workload);
-
-        let mounted = mounted_files(objects, workload)?;
-        let mut documents = Vec::new();
-        // Files in the pod's volumes beat the ones in its jar.
-        for Part { content, origin } in parts.iter().chain(&mounted) {
-            match content {
-                Content::Spring(found) => {
-                    // A profile's file, given without the base file, is meant to count.
-                    let of_file =
-                        profile_in_name(origin.source().name()).filter(|_| !documents.is_empty());
-                    documents
-                        .extend(found.iter().map(|properties| Document::new(properties, of_file)));
-                }
-                Content::ConsumerProperties(found) => {
-                    application.plain.extend(found.entries.iter().cloned())
-                }
-                _ => {}
+        application.add_arguments(workload, import);
+        let parts = || given.iter().chain(mounted).map(|part| &part.content);
+        for content in parts() {
+            if let Content::ConsumerProperties(found) = content {
+                application.plain.extend(found.entries.iter().cloned());
             }
         }
-        application.is_spring |= !documents.is_empty();
-        application.activate(&documents, options, import);
+        let mut keys = application.variables.keys().chain(application.arguments.keys());
+        application.is_spring = keys.any(|key| key.starts_with("spring"))
+            || parts().any(|content| matches!(content, Content::Spring(_)));
+        if application.is_spring {
+            application.activate(&Documents::new(given, mounted), options, import);
+        }
         Ok(application)
     }
 
     fn add_json(&mut self) -> Result<(), Diagnostic> {
-        let variable = self
-            .environment
-            .as_ref()
-            .and_then(|environment| environment.get("SPRING_APPLICATION_JSON"));
-        if let Some((Variable::Text(json), origin)) = variable {
+        if let Some((Variable::Text(json), origin)) =
+            self.environment.get("SPRING_APPLICATION_JSON")
+        {
             let source = Arc::new(Source::label(origin.to_string(), json));
             for root in parse_all(&source, Duplicates::LastWins)? {
-                let entries = Properties::from_tree(&root).entries.into_iter();
-                self.arguments.extend(entries.map(|(key, value)| (relaxed(&key), value)));
+                for (key, value) in Properties::from_tree(&root).entries {
+                    let text = Variable::Text(value.text().unwrap_or_default().into());
+                    self.arguments.insert(relaxed(&key), (text, value.origin));
+                }
             }
         }
         Ok(())
     }
 
-    fn add_arguments(&mut self, workload: Option<&Workload<'_>>) {
-        let options = ["JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "JAVA_OPTS"]
-            .into_iter()
-            .filter_map(|name| match self.environment.as_ref()?.get(name)? {
-                (Variable::Text(text), origin) => Some((text.as_str(), origin)),
-                _ => None,
-            });
-        let command = workload.into_iter().flat_map(Workload::command);
-        for (text, origin) in
-            options.chain(command.filter_map(|word| Some((word.text()?, &word.origin))))
-        {
-            let settings = text.split_whitespace().filter_map(|word| {
-                word.strip_prefix("-D").or(word.strip_prefix("--"))?.split_once('=')
-            });
-            for (key, value) in settings {
-                self.is_spring |= is_spring_key(key);
-                self.arguments
-                    .insert(relaxed(key), Node::scalar(value.trim_matches(['"', '\'']), origin));
+    fn add_arguments(&mut self, workload: Option<&Workload<'_>>, import: &mut Import) {
+        let mut options = Vec::new();
+        for name in ["JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "JAVA_OPTS"] {
+            match self.environment.get(name) {
+                Some((Variable::Text(text), origin)) => {
+                    let pairs = text.split_whitespace().filter_map(|word| word.split_once('='));
+                    options.extend(pairs.map(|(key, value)| {
+                        (key.into(), Variable::Text(value.trim_matches(['"', '\'']).into()), origin)
+                    }));
+                }
+                Some((Variable::Unknown(place), origin)) => {
+                    let why = format!("it comes from {place}");
+                    import.lacks_value(name, origin, &why, "set by hand any setting that it holds");
+                }
+                _ => {}
+            }
+        }
+        options.extend(workload.iter().flat_map(|workload| workload.options(&self.environment)));
+        for (option, value, origin) in options {
+            if let Some(key) = option.strip_prefix("-D").or(option.strip_prefix("--")) {
+                self.arguments.insert(relaxed(key), (value, origin.clone()));
             }
         }
     }
 
-    fn add_documents(&mut self, documents: &[Document], active: &[String]) {
-        self.spring.clear();
-        let counts = |document: &&Document| {
-            document.condition.as_ref().is_none_or(|condition| profiles::matches(condition, active))
+    /// Reads the documents once to learn the profiles, and then under those.
+    fn activate(&mut self, documents: &Documents, options: &Options, import: &mut Import) {
+        self.spring = documents.values(&[]);
+        let stated = [
+            options.profiles.clone(),
+            self.list("spring.profiles.active"),
+            self.list("spring.profiles.default"),
+        ];
+        let stated = stated.into_iter().find(|names| !names.is_empty());
+        let is_open = stated.is_none();
+        let mut named = self.list("spring.profiles.include");
+        named.extend(stated.unwrap_or_else(|| vec!["default".into()]));
+        let with_group = |name: String| {
+            let members = self.list(&format!("spring.profiles.group.{name}"));
+            [name].into_iter().chain(members)
         };
-        for (key, value) in
-            documents.iter().filter(counts).flat_map(|document| &document.properties.entries)
-        {
-            self.spring.insert(relaxed(key), (key.clone(), value.clone()));
-        }
-    }
+        let active: Vec<String> = named.into_iter().flat_map(with_group).collect();
+        self.spring = documents.values(&active);
 
-    fn activate(&mut self, documents: &[Document], options: &Options, import: &mut Import) {
-        self.add_documents(documents, &[]);
-        let mut active = options.profiles.clone();
-        if active.is_empty() {
-            active = self.list("spring.profiles.active");
+        let inactive = some_of(documents.unmet_conditions(&active));
+        if !is_open {
+            let left_out = if inactive.is_empty() { "" } else { "; not read: " };
+            let active = some_of(active);
+            import.notes.push(format!("Active Spring profiles: {active}{left_out}{inactive}."));
+        } else if !inactive.is_empty() {
+            let what = "the active Spring profile; none is assumed, so these do not count";
+            import.lacks(format!("{what}: {inactive}"), "--profile NAME");
         }
-        if active.is_empty() {
-            active = self.list("spring.profiles.default");
-        }
-        let is_open = active.is_empty();
-        if is_open {
-            active.push("default".into());
-        }
-        active.extend(self.list("spring.profiles.include"));
-        let grouped: Vec<_> = active
-            .iter()
-            .flat_map(|name| self.list(&format!("spring.profiles.group.{name}")))
-            .collect();
-        active.extend(grouped);
-        self.add_documents(documents, &active);
-
-        let conditions = documents.iter().filter_map(|document| document.condition.as_ref());
-        let inactive: Vec<&String> =
-            conditions.filter(|c| !profiles::matches(c, &active)).collect();
-        if is_open && !inactive.is_empty() {
-            let what = format!(
-                "the active Spring profile; none is assumed, so these do not count: {}",
-                some_of(inactive)
-            );
-            import.lacks(what, "--profile NAME");
-        } else if !is_open {
-            let left_out = some_of(inactive);
-            let left_out =
-                if left_out.is_empty() { left_out } else { format!("; not read: {left_out}") };
-            import.notes.push(format!("Active Spring profiles: {}{left_out}.", some_of(active)));
+        if let Some(found) = self.get("spring.config.import") {
+            let what = format!("the settings that {} imports, if they are not here", found.origin);
+            import.lacks(what, "give their files too, last");
         }
     }
 
@@ -208,36 +165,45 @@ impl Application {
         self.get(key)?.value.ok()
     }
 
-    fn list(&self, key: &str) -> Vec<String> {
-        let text = self.text(key).unwrap_or_default();
-        text.split(',')
-            .map(str::trim)
-            .filter(|item| !item.is_empty())
-            .take(100)
-            .map(Into::into)
-            .collect()
+    /// The keys of the map at `prefix`, which ends in a dot, as the documents write them.
+    pub(super) fn names_under(&self, prefix: &str) -> BTreeSet<&str> {
+        let keys = self.spring.values().map(|(key, _)| key);
+        keys.filter_map(|key| key.strip_prefix(prefix)?.split('.').next()).collect()
     }
 
+    /// A list, written with commas or as `key[0]`, `key[1]` and so on.
+    fn list(&self, key: &str) -> Vec<String> {
+        let indexed = || (0..).map_while(|n| self.text(&format!("{key}[{n}]"))).collect();
+        let texts: Vec<String> = self.text(key).map_or_else(indexed, |text| vec![text]);
+        let items = texts.iter().flat_map(|text| text.split(',')).map(str::trim);
+        items.filter(|item| !item.is_empty()).take(100).map(Into::into).collect()
+    }
+
+    /// Outside Spring, `${env:NAME}` is a variable, and `${file:…}` or the like some other store.
     pub(super) fn get_plain(&self, key: &str) -> Option<Found> {
         let node = self.plain.get(key)?;
-        Some(self.found(Meaning::Text(node.text()?.into()), &node.origin))
+        let text = node.text()?.replace("${env:", "${");
+        let stores = ["${file:", "${dir:", "${sys:", "${vault:"];
+        let meaning = match stores.iter().any(|store| text.contains(store)) {
+            true => Meaning::Hidden("a config provider".into()),
+            false => Meaning::Text(text),
+        };
+        Some(self.found(meaning, &node.origin))
     }
 
     fn meaning(&self, key: &str) -> Option<(Meaning, &Origin)> {
-        let written = |node: &'_ Node| Meaning::Text(node.text().unwrap_or_default().into());
-        if let Some(node) = self.arguments.get(&relaxed(key)) {
-            return Some((written(node), &node.origin));
-        }
-        let name = self.variables.get(&letters(key));
-        match name.and_then(|name| self.environment.as_ref()?.get(name)) {
-            Some((Variable::Text(text), origin)) => Some((Meaning::Text(text.clone()), origin)),
-            Some((Variable::PodName, origin)) => Some((Meaning::Final(POD_NAME.into()), origin)),
-            Some((Variable::PodAddress, origin)) => Some((Meaning::Final(RANDOM.into()), origin)),
-            Some((Variable::Unknown(place), origin)) => {
-                Some((Meaning::Hidden(place.clone()), origin))
-            }
-            None => self.spring.get(&relaxed(key)).map(|(_, node)| (written(node), &node.origin)),
-        }
+        let variable = || self.environment.get(self.variables.get(&letters(key))?);
+        let Some((variable, origin)) = self.arguments.get(&relaxed(key)).or_else(variable) else {
+            let (_, node) = self.spring.get(&relaxed(key))?;
+            return Some((Meaning::Text(node.text().unwrap_or_default().into()), &node.origin));
+        };
+        let meaning = match variable {
+            Variable::Text(text) => Meaning::Text(text.clone()),
+            Variable::PodName => Meaning::Final(POD_NAME.into()),
+            Variable::PodAddress => Meaning::Final(RANDOM.into()),
+            Variable::Unknown(place) => Meaning::Hidden(place.clone()),
+        };
+        Some((meaning, origin))
     }
 
     fn found(&self, meaning: Meaning, origin: &Origin) -> Found {
@@ -247,8 +213,8 @@ impl Application {
                 remark = format!("{name} from {origin}");
                 meaning
             }
-            None if name == "HOSTNAME" => Meaning::Final(POD_NAME.into()),
-            None if name.ends_with("POD_NAME") && self.environment.is_none() => {
+            None if name.eq_ignore_ascii_case("HOSTNAME") => Meaning::Final(POD_NAME.into()),
+            None if name.ends_with("POD_NAME") && !self.environment.is_whole => {
                 remark =
                     format!("if the pod sets {name}; if not, its default, which may be random");
                 Meaning::Final(POD_NAME.into())
@@ -264,61 +230,8 @@ impl Application {
             Meaning::Hidden(place) => Err(format!("it comes from {place}")),
             Meaning::Undefined => Err("nothing sets it".into()),
         };
+        let value =
+            value.and_then(|text| if runs_on(&text) { Err(RUNS_ON.into()) } else { Ok(text) });
         Found { value, origin: origin.clone(), remark }
     }
-}
-
-impl Document {
-    fn new(properties: &Properties, of_file: Option<&str>) -> Self {
-        let conditions = ["spring.config.activate.onprofile", "spring.profiles"];
-        let stated =
-            properties.entries.iter().find(|(key, _)| conditions.contains(&relaxed(key).as_str()));
-        let stated = stated.and_then(|(_, node)| node.text()).filter(|text| !text.is_empty());
-        Self { properties: properties.clone(), condition: stated.or(of_file).map(Into::into) }
-    }
-}
-
-/// Spring reads `application-prod.yml` only for the profile `prod`.
-fn profile_in_name(path: &str) -> Option<&str> {
-    let file = path.rsplit(['/', '\\']).next()?;
-    Some(file.strip_prefix("application-")?.rsplit_once('.')?.0)
-}
-
-/// The settings files in the ConfigMaps that the workload mounts; in any, if there is no workload.
-pub(super) fn mounted_files(
-    objects: &Objects,
-    workload: Option<&Workload<'_>>,
-) -> Result<Vec<Part>, Diagnostic> {
-    let is_mounted = |map: &&Node| {
-        workload.is_none_or(|workload| {
-            let mut volumes = workload.template.items_at("spec.volumes").iter();
-            workload.shares_namespace(map)
-                && volumes.any(|v| v.text_at("configMap.name") == Some(name_of(map)))
-        })
-    };
-    let mut parts = Vec::new();
-    for map in objects.of_kind("ConfigMap").filter(is_mounted) {
-        for entry in map.entries_at("data") {
-            let is_settings =
-                [".yml", ".yaml", ".properties"].iter().any(|end| entry.key.ends_with(end));
-            let text = entry.node.text().unwrap_or_default();
-            if is_settings
-                && ["spring", "group.", "timeout.ms", "max.poll"]
-                    .iter()
-                    .any(|mark| text.contains(mark))
-            {
-                let name = format!("ConfigMap {}/{}", name_of(map), entry.key);
-                let source = Arc::new(Source::new(name, text).confidential());
-                let origin = Origin::new(&source, 0, 0);
-                parts.extend(
-                    recognise(&source)?
-                        .into_iter()
-                        .map(|content| Part { content, origin: origin.clone() }),
-                );
-            }
-        }
-    }
-    // `kubectl` sorts keys, which puts `application-prod.yml` before the file that it overrides.
-    parts.sort_by_key(|part| profile_in_name(part.origin.source().name()).is_some());
-    Ok(parts)
 }

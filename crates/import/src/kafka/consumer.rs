@@ -4,17 +4,17 @@ use std::collections::BTreeSet;
 
 use rollcast_document::{Origin, parse_bool, parse_number};
 
-use super::CONCURRENCY;
-use super::application::{Application, Found, letters, relaxed};
+use super::application::{Application, Found};
 use super::topics::Topics;
-use crate::import::{slip_for, some_of};
+use super::{CONCURRENCY, dead_keys};
+use crate::import::some_of;
 use crate::samples::duration;
 use crate::{Catalogue, Import, Options};
 
-const SPRING_CONSUMER: &str = "spring.kafka.consumer";
+pub(super) const SPRING_CONSUMER: &str = "spring.kafka.consumer";
 const STREAM: &str = "spring.cloud.stream";
 /// Spring Boot's own keys under `spring.kafka.consumer`, and the properties that they set.
-const NAMED_KEYS: [(&str, &str); 10] = [
+pub(super) const NAMED_KEYS: [(&str, &str); 10] = [
     ("group-id", "group.id"),
     ("client-id", "client.id"),
     ("auto-commit-interval", "auto.commit.interval.ms"),
@@ -42,6 +42,10 @@ pub(crate) fn is_consumer_key(key: &str) -> bool {
     marks.iter().any(|mark| key.starts_with(mark))
 }
 
+pub(crate) fn is_consumer_variable(name: &str) -> bool {
+    name.starts_with("SPRING_") || name.starts_with("KAFKA_")
+}
+
 /// Writes `kafka.consumer` and `kafka.app`, notes the subscription, and returns the group's id.
 pub(super) fn write(
     application: &Application,
@@ -58,7 +62,7 @@ pub(super) fn write(
     }
     write_assignors(import);
     consumer.write_habits(import);
-    consumer.warn_of_dead_keys(catalogue, import);
+    dead_keys::warn(application, &catalogue.consumer_keys, import);
     consumer.warn_of_streams(import);
     consumer.subscribe(topics);
     let group = consumer.of_binding("group").or_else(|| consumer.property("group.id"));
@@ -81,10 +85,10 @@ fn put(path: &str, found: Found, import: &mut Import) {
     match found.value {
         Ok(text) if text.is_empty() => {}
         Ok(text) => import.put(path, text, &found.origin).because(found.remark),
-        Err(why) => import.lacks(
-            format!("{path}, set at {}: {why}", found.origin),
-            "look it up in the ConsumerConfig that the application logs at its start",
-        ),
+        Err(why) => {
+            let remedy = "look it up in the ConsumerConfig that the application logs at its start";
+            import.lacks_value(path, &found.origin, &why, remedy);
+        }
     }
 }
 
@@ -132,11 +136,7 @@ fn millis(text: &str) -> Option<f64> {
 /// Spring Cloud Stream's input bindings, of one group.
 fn bindings(application: &Application, options: &Options, import: &mut Import) -> Vec<String> {
     let prefix = format!("{STREAM}.bindings.");
-    let names: BTreeSet<&str> = application
-        .spring
-        .values()
-        .filter_map(|(key, _)| key.strip_prefix(&prefix)?.split('.').next())
-        .collect();
+    let names = application.names_under(&prefix);
     let group_of = |name: &str| application.text(&format!("{prefix}{name}.group"));
     let is_input = |name: &&str| name.contains("-in-") || *name == "input";
     let inputs: Vec<&str> =
@@ -164,13 +164,28 @@ impl Consumer<'_> {
         own.or_else(|| self.application.get(&format!("{STREAM}.default.{key}")))
     }
 
+    /// A setting as the binding's own binder sees it, which may have an environment of its own.
+    fn in_binder(&self, key: &str) -> Option<Found> {
+        let application = self.application;
+        let prefix = format!("{STREAM}.binders.");
+        let binders: BTreeSet<&str> = application.names_under(&prefix);
+        let named = self.of_binding("binder").and_then(|found| found.value.ok());
+        let binder = named
+            .or_else(|| application.text(&format!("{STREAM}.default-binder")))
+            .or_else(|| binders.first().filter(|_| binders.len() == 1).map(|&only| only.into()));
+        let own =
+            binder.and_then(|name| application.get(&format!("{prefix}{name}.environment.{key}")));
+        own.or_else(|| application.get(key))
+    }
+
     /// A native property, from the strongest place that sets it.
     fn property(&self, key: &str) -> Option<Found> {
         let application = self.application;
-        let under = |prefix: &str| application.get(&format!("{prefix}.{key}"));
+        let under = |prefix: &str| self.in_binder(&format!("{prefix}.{key}"));
         let binding = self.bindings.first().map_or("", String::as_str);
         let maps = [
             format!("{STREAM}.kafka.bindings.{binding}.consumer.configuration"),
+            format!("{STREAM}.kafka.default.consumer.configuration"),
             format!("{STREAM}.kafka.binder.consumer-properties"),
             format!("{STREAM}.kafka.binder.configuration"),
             format!("{SPRING_CONSUMER}.properties"),
@@ -185,7 +200,7 @@ impl Consumer<'_> {
 
     fn named(&self, key: &str) -> Option<Found> {
         let (name, _) = NAMED_KEYS.iter().find(|(_, native)| *native == key)?;
-        let mut found = self.application.get(&format!("{SPRING_CONSUMER}.{name}"))?;
+        let mut found = self.in_binder(&format!("{SPRING_CONSUMER}.{name}"))?;
         if let Some(millis) =
             found.value.as_deref().ok().filter(|_| key.ends_with(".ms")).and_then(millis)
         {
@@ -195,10 +210,7 @@ impl Consumer<'_> {
     }
 
     fn variables(&self) -> impl Iterator<Item = &String> {
-        let environment = self.application.environment.iter();
-        environment
-            .flat_map(|environment| environment.variables.keys())
-            .filter(|name| !name.starts_with("SPRING_"))
+        self.application.environment.variables.keys().filter(|name| !name.starts_with("SPRING_"))
     }
 
     /// Many applications turn `KAFKA_SESSION_TIMEOUT_MS` into `session.timeout.ms`. Spring does not.
@@ -288,41 +300,6 @@ impl Consumer<'_> {
                 "a shutdown phase may take {phase} s, but only {left} s of the grace period are left after preStop"
             );
             import.warn(&found.origin, warning);
-        }
-    }
-
-    fn warn_of_dead_keys(&self, catalogue: &Catalogue, import: &mut Import) {
-        let keys = &catalogue.consumer_keys;
-        for (key, node) in &self.application.plain {
-            if let Some(meant) = slip_for(key, keys) {
-                import
-                    .warn(&node.origin, format!("Kafka ignores `{key}`; did you mean `{meant}`?"));
-            }
-        }
-        for (key, (written, node)) in &self.application.spring {
-            let Some(rest) =
-                key.strip_prefix(SPRING_CONSUMER).and_then(|rest| rest.strip_prefix('.'))
-            else {
-                continue;
-            };
-            let is_named = NAMED_KEYS.iter().any(|(name, _)| relaxed(name) == rest);
-            let bare = letters(rest.trim_start_matches("properties."));
-            let resembles = |native: &&str| {
-                letters(native).trim_end_matches("ms") == bare.trim_end_matches("ms")
-            };
-            let meant = keys
-                .iter()
-                .copied()
-                .find(resembles)
-                .or_else(|| slip_for(rest.strip_prefix("properties.")?, keys));
-            if let Some(meant) =
-                meant.filter(|meant| !is_named && rest != format!("properties.{meant}"))
-            {
-                let warning = format!(
-                    "`{written}` does nothing; write `{SPRING_CONSUMER}.properties.{meant}`"
-                );
-                import.warn(&node.origin, warning);
-            }
         }
     }
 

@@ -6,7 +6,7 @@ use rollcast_document::{Diagnostic, Origin};
 
 use super::topics::Topics;
 use super::{CONCURRENCY, INSTANCE_ID, POD_NAME, REPLICAS};
-use crate::files::{Content, Part};
+use crate::content::{Content, Part};
 use crate::formats::describe::{self, Member, Table};
 use crate::import::some_of;
 use crate::{Import, Options};

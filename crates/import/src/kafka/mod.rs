@@ -2,6 +2,8 @@
 
 mod application;
 mod consumer;
+mod dead_keys;
+mod documents;
 mod group;
 mod placeholders;
 mod profiles;
@@ -9,22 +11,22 @@ mod topics;
 
 use rollcast_document::{Diagnostic, Origin};
 
-use self::application::{Application, mounted_files};
-pub(crate) use self::application::{is_spring_key, without_build_tokens};
-pub(crate) use self::consumer::is_consumer_key;
+use self::application::Application;
+pub(crate) use self::application::is_spring_key;
+pub(crate) use self::consumer::{is_consumer_key, is_consumer_variable};
+pub(crate) use self::documents::without_build_tokens;
 use self::topics::Topics;
-use crate::files::{Content, Part};
+use crate::content::{Content, Part};
 use crate::formats::logs::application_start;
-use crate::kubernetes::{Environment, Objects, Workload};
+use crate::kubernetes::{Environment, Objects, Workload, mounted_files};
 use crate::samples::Samples;
-use crate::{Catalogue, Import, Options, numbered_lines};
+use crate::{Catalogue, Import, Options, System, numbered_lines};
 
 const REPLICAS: &str = "kafka.replicas";
 const CONCURRENCY: &str = "kafka.app.concurrency";
 const INSTANCE_ID: &str = "kafka.consumer.group.instance.id";
-/// How a scenario spells the pod's name, and something that is new in every process.
+/// How a scenario spells the pod's name.
 const POD_NAME: &str = "${POD_NAME}";
-const RANDOM: &str = "${random.uuid}";
 
 pub(crate) fn read(
     parts: &[Part],
@@ -34,17 +36,19 @@ pub(crate) fn read(
     import: &mut Import,
 ) -> Result<(), Diagnostic> {
     let workload = Workload::choose(objects, options.workload.as_deref(), score)?;
-    let environment = workload.as_ref().map(Environment::of);
-    match workload.as_ref().zip(environment.as_ref()) {
-        Some((workload, environment)) => workload.write(REPLICAS, environment, import),
+    let mut environment = workload.as_ref().map(Environment::of).unwrap_or_default();
+    environment.add_files(parts);
+    match &workload {
+        Some(workload) => workload.write(REPLICAS, &environment, import),
         None => import.lacks_at(
             "kubernetes",
             "the pods' kind, grace period, probes and environment",
             "kubectl get deploy,sts,cm,hpa,pdb -o yaml",
         ),
     }
+    let mounted = mounted_files(objects, workload.as_ref(), is_settings_file)?;
     let application =
-        Application::gather(parts, objects, workload.as_ref(), environment, options, import)?;
+        Application::gather(parts, &mounted, workload.as_ref(), environment, options, import)?;
     let mut topics = Topics::default();
     let configured_group = consumer::write(&application, options, catalogue, &mut topics, import);
     if let Some(group) =
@@ -65,7 +69,15 @@ pub(crate) fn read(
 
 pub(crate) fn has_consumers(objects: &Objects) -> bool {
     !Workload::all(objects).is_empty()
-        || mounted_files(objects, None).is_ok_and(|files| !files.is_empty())
+        || mounted_files(objects, None, is_settings_file).is_ok_and(|files| {
+            files.iter().any(|file| file.content.system() == Some(System::Kafka))
+        })
+}
+
+fn is_settings_file(name: &str, text: &str) -> bool {
+    let marks = ["spring", "group.", "timeout.ms", "max.poll"];
+    [".yml", ".yaml", ".properties"].iter().any(|end| name.ends_with(end))
+        && (name.starts_with("application") || marks.iter().any(|mark| text.contains(mark)))
 }
 
 /// What the settings come to, since the defaults that decide it are in no file.

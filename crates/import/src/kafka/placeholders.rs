@@ -2,7 +2,7 @@
 
 use rollcast_document::looks_secret;
 
-use super::RANDOM;
+use crate::kubernetes::RANDOM;
 
 /// Placeholders followed for one value. It bounds cycles, and values that double at each step.
 const MOST_STEPS: usize = 64;

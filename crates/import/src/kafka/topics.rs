@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use rollcast_document::{Diagnostic, Node, Origin};
+use rollcast_document::{Diagnostic, Node, Origin, limits};
 
 use super::{CONCURRENCY, REPLICAS};
 use crate::Import;
-use crate::files::{Content, Part};
+use crate::content::{Content, Part};
 use crate::formats::sheet::{Column, Row};
 use crate::import::{rounded, some_of};
 use crate::kubernetes::{Objects, name_of};
@@ -17,7 +17,7 @@ const STAND_IN: &str = "events";
 const PARTITIONS_EACH: f64 = 3.0;
 const RATE_EACH: f64 = 50.0;
 /// In all topics together. It keeps one stray number from filling the memory.
-const MOST_PARTITIONS: u64 = 2_000_000;
+const MOST_PARTITIONS: u64 = limits::LISTED as u64;
 const FETCH: &str = "kafka-consumer-groups --describe, twice, with --gap";
 
 #[derive(Default)]
@@ -164,7 +164,8 @@ impl Topic {
             Some(origin) => {
                 if self.rates.len() < count as usize {
                     let rated = self.rates.len();
-                    import.warn(origin, format!("only {rated} of the {count} partitions of {name} have a rate; the rest are read as idle"));
+                    let share = format!("only {rated} of the {count} partitions of {name}");
+                    import.warn(origin, format!("{share} have a rate; the rest are read as idle"));
                 }
                 fields.push(("msg_rate", Node::scalar(rounded(self.rates.values().sum()), origin)));
                 let rates: Vec<f64> = (0..count as u32)

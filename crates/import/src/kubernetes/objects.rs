@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rollcast_document::Node;
 
@@ -27,9 +27,6 @@ impl Objects {
 
     fn add(&mut self, object: &Node) {
         let kind = object.text_at("kind").unwrap_or_default();
-        if kind.ends_with("List") {
-            return object.items_at("items").iter().for_each(|item| self.add(item));
-        }
         let (name, namespace) = (name_of(object), namespace_of(object));
         match self.place(kind, name, namespace) {
             _ if kind == "Secret" => {}
@@ -60,8 +57,12 @@ impl Objects {
     }
 }
 
+pub(crate) fn is_workload(object: &Node) -> bool {
+    matches!(object.text_at("kind"), Some("Deployment" | "StatefulSet"))
+}
+
 /// A whole workload replaces an earlier one, as `kubectl apply` would; anything less is a patch.
-fn is_whole_workload(object: &Node) -> bool {
+pub(crate) fn is_whole_workload(object: &Node) -> bool {
     let containers = object.items_at("spec.template.spec.containers");
     object.at("spec.selector").is_some()
         && !containers.is_empty()
@@ -81,9 +82,8 @@ fn patch(base: &mut Node, upper: &Node) {
                 patch(&mut entry.node, &above);
             }
         }
-        let given: BTreeMap<&str, ()> =
-            upper.entries().iter().map(|e| (e.key.as_str(), ())).collect();
-        let untouched = base.entries().iter().filter(|e| !given.contains_key(e.key.as_str()));
+        let given: BTreeSet<&str> = upper.entries().iter().map(|e| e.key.as_str()).collect();
+        let untouched = base.entries().iter().filter(|e| !given.contains(e.key.as_str()));
         patched.entries_mut().extend(untouched.cloned());
         *base = patched;
     } else if base.is_list() && upper.is_list() && is_named(base) && is_named(upper) {

@@ -36,7 +36,7 @@ impl Workload<'_> {
         for (_, key) in PROBES {
             write_probe(key, self.container.get(key), &self.container.origin, import);
         }
-        self.write_stop(import);
+        self.write_stop(environment, import);
         self.write_budget(import);
         self.write_start_times(import);
         for (kind, name) in &environment.unseen {
@@ -95,9 +95,9 @@ impl Workload<'_> {
         write_update_strategy(spec("updateStrategy").or_else(|| spec("strategy")), import);
     }
 
-    fn write_stop(&self, import: &mut Import) {
+    fn write_stop(&self, environment: &Environment, import: &mut Import) {
         if let Some(hook) = self.container.at("lifecycle.preStop") {
-            match read_hook(hook) {
+            match read_hook(hook, environment) {
                 Some(Hook::Sleep(seconds)) => {
                     import.put("kubernetes.preStop.sleep", duration(seconds), &hook.origin);
                 }
@@ -117,8 +117,7 @@ impl Workload<'_> {
                 ),
             }
         }
-        let words: Vec<&str> = self.command().filter_map(Node::text).collect();
-        if let Some(script) = self.command().last().filter(|_| swallows_sigterm(&words)) {
+        if let Some(script) = self.script().filter(|s| s.text().is_some_and(swallows_sigterm)) {
             let path = format!("{}.app.on_sigterm", import.system.key());
             import.put(&path, "ignored", &script.origin).because("a shell is process 1");
             import.warn(

@@ -2,16 +2,19 @@
 
 use rollcast_document::{Node, parse_number};
 
-/// Whether the command is a shell that stays process 1, and so passes no SIGTERM on.
+use super::{Environment, Variable};
+
+/// The place of the script in a command like `sh -c SCRIPT`.
+pub(super) fn script_place(command: &[&str]) -> Option<usize> {
+    let shell = command.first()?.rsplit('/').next()?;
+    let flag = command.iter().position(|word| word.starts_with('-') && word.ends_with('c'))?;
+    matches!(shell, "sh" | "bash" | "ash" | "dash").then_some(flag + 1)
+}
+
+/// Whether the shell that runs `script` stays process 1, and so passes no SIGTERM on.
 ///
 /// Shells replace themselves with a lone command, so only a longer script needs `exec`.
-pub(super) fn swallows_sigterm(command: &[&str]) -> bool {
-    let is_shell =
-        |word: &str| matches!(word.rsplit('/').next(), Some("sh" | "bash" | "ash" | "dash"));
-    let [shell, options @ ..] = command else { return false };
-    let script =
-        options.iter().skip_while(|word| !(word.starts_with('-') && word.ends_with('c'))).nth(1);
-    let Some(script) = script.filter(|_| is_shell(shell)) else { return false };
+pub(super) fn swallows_sigterm(script: &str) -> bool {
     let script =
         script.replace("\\\n", " ").replace("||", ";").replace("&&", ";").replace(">&", ">");
     let commands: Vec<&str> = script
@@ -24,6 +27,55 @@ pub(super) fn swallows_sigterm(command: &[&str]) -> bool {
     !has("trap") && (is_piped || commands.len() > 1 && !has("exec"))
 }
 
+pub(super) fn has_branches(script: &str) -> bool {
+    script.split_whitespace().any(|word| matches!(word, "if" | "case"))
+}
+
+/// The words of each of a script's commands, without their quotes.
+pub(super) fn commands(script: &str) -> Vec<Vec<String>> {
+    let script = script.replace("\\\n", " ").replace("&&", ";");
+    script.split([';', '\n']).map(|command| shlex::Shlex::new(command).collect()).collect()
+}
+
+/// The variables that a script exports, or sets for one command.
+pub(super) fn assignments(script: &str) -> Vec<(String, String)> {
+    let leads = ["export", "env", "exec", "then", "else"];
+    let assignment = |word: String| {
+        let (name, value) = word.split_once('=')?;
+        name.chars().all(is_name_part).then(|| (name.into(), value.into()))
+    };
+    let of_command = |words: Vec<String>| {
+        words.into_iter().skip_while(|word| leads.contains(&word.as_str())).map_while(assignment)
+    };
+    commands(script).into_iter().flat_map(of_command).collect()
+}
+
+fn is_name_part(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_'
+}
+
+/// `$NAME`, `${NAME}`, `${NAME:-default}` or `$(name)`.
+pub(super) struct Reference<'a> {
+    pub(super) name: &'a str,
+    pub(super) default: Option<&'a str>,
+    /// Whether more is done to it, as in `${NAME##*-}`.
+    pub(super) is_edited: bool,
+}
+
+/// The first reference in `text`, between what comes before and after it.
+pub(super) fn next_reference(text: &str) -> Option<(&str, Reference<'_>, &str)> {
+    let name_length = |text: &str| text.find(|c| !is_name_part(c)).unwrap_or(text.len());
+    let (before, rest) = text.split_once('$')?;
+    let (inside, after) = match rest.strip_prefix(['{', '(']) {
+        Some(rest) => rest.split_once(['}', ')']).unwrap_or((rest, "")),
+        None => rest.split_at(name_length(rest)),
+    };
+    let (name, edit) = inside.split_at(name_length(inside));
+    let default = edit.strip_prefix(":-");
+    let is_edited = !edit.is_empty() && default.is_none();
+    Some((before, Reference { name, default, is_edited }, after))
+}
+
 /// What a preStop hook does.
 #[derive(Debug, PartialEq)]
 pub(super) enum Hook {
@@ -31,12 +83,17 @@ pub(super) enum Hook {
     ShutdownApi { unloads_per_second: f64, force: bool },
 }
 
-pub(super) fn read_hook(hook: &Node) -> Option<Hook> {
+pub(super) fn read_hook(hook: &Node, environment: &Environment) -> Option<Hook> {
     if let Some(seconds) = hook.at("sleep.seconds") {
         return seconds.number().map(Hook::Sleep);
     }
     let script: Vec<&str> = hook.items_at("exec.command").iter().filter_map(Node::text).collect();
     let script = script.join(" ");
+    let expand = |word: &str| match environment.expand_in_shell(word) {
+        Variable::Text(text) => text,
+        _ => word.into(),
+    };
+    let script: String = script.split_inclusive(' ').map(expand).collect();
     let words: Vec<&str> = script
         .split(|c: char| c.is_whitespace() || ";&?=\"'".contains(c))
         .filter(|w| !w.is_empty())
@@ -77,8 +134,9 @@ mod tests {
             ("setup.sh; java -jar app.jar", true),
             ("exec java -jar app.jar | tee log", true),
         ] {
-            assert_eq!(swallows_sigterm(&["/bin/sh", "-ec", script]), swallows, "{script}");
+            assert_eq!(swallows_sigterm(script), swallows, "{script}");
         }
-        assert!(!swallows_sigterm(&["java", "-c", "a; b"]));
+        assert_eq!(script_place(&["/bin/sh", "-ec", "a; b"]), Some(2));
+        assert_eq!(script_place(&["java", "-c", "a; b"]), None);
     }
 }

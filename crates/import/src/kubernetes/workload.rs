@@ -1,8 +1,9 @@
 use std::collections::BTreeMap;
 
-use rollcast_document::{Diagnostic, Node, suggest};
+use rollcast_document::{Diagnostic, Node, Origin, suggest};
 
 use super::objects::{Objects, name_of, namespace_of};
+use super::{Environment, Variable, shell};
 use crate::import::some_of;
 
 /// One container of a Deployment or a StatefulSet.
@@ -131,6 +132,28 @@ impl<'a> Workload<'a> {
     /// The container's `command` and `args`, word by word.
     pub(crate) fn command(&self) -> impl Iterator<Item = &'a Node> + use<'a> {
         self.container.items_at("command").iter().chain(self.container.items_at("args"))
+    }
+
+    /// The script, if the command is `sh -c SCRIPT`.
+    pub(super) fn script(&self) -> Option<&'a Node> {
+        let words: Vec<&str> = self.command().map(|word| word.text().unwrap_or_default()).collect();
+        self.command().nth(shell::script_place(&words)?)
+    }
+
+    /// The `key=value` words of the command, with the variables in each value filled in.
+    pub(crate) fn options(&self, environment: &Environment) -> Vec<(String, Variable, &'a Origin)> {
+        let script = self.script();
+        let mut options = Vec::new();
+        for node in self.command() {
+            let text = node.text().unwrap_or_default();
+            let is_script = script.is_some_and(|script| std::ptr::eq(script, node));
+            let words = if is_script { shell::commands(text).concat() } else { vec![text.into()] };
+            let expand = if is_script { Environment::expand_in_shell } else { Environment::expand };
+            for (key, value) in words.iter().filter_map(|word| word.split_once('=')) {
+                options.push((key.into(), expand(environment, value), &node.origin));
+            }
+        }
+        options
     }
 
     pub(crate) fn command_line(&self) -> String {

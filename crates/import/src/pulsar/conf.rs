@@ -1,13 +1,14 @@
-//! `broker.conf`, and the environment that the image's start script writes over it.
+//! `broker.conf`, the environment that the image's start script writes over it, and dynamic settings.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rollcast_document::{Node, Origin};
+use rollcast_document::{Diagnostic, Node, Origin};
 
 use super::{LOAD_MANAGER, METADATA_STORE, RELEASE, load_manager_of};
-use crate::files::{Content, Part};
+use crate::content::{Content, Part};
+use crate::formats::properties::Properties;
 use crate::import::slip_for;
-use crate::kubernetes::{Environment, Variable};
+use crate::kubernetes::{Environment, Objects, Variable, Workload, mounted_files};
 use crate::{Catalogue, Import};
 
 const PREFIX: &str = "PULSAR_PREFIX_";
@@ -54,6 +55,10 @@ pub(crate) fn is_broker_key(key: &str) -> bool {
     !key.contains('.') && marks.iter().any(|mark| key.starts_with(mark))
 }
 
+pub(crate) fn is_broker_variable(name: &str) -> bool {
+    name.starts_with(PREFIX)
+}
+
 /// The settings as the broker will read them.
 struct Conf<'a> {
     catalogue: &'a Catalogue,
@@ -63,30 +68,53 @@ struct Conf<'a> {
     unrelated: BTreeSet<&'a str>,
 }
 
-pub(super) fn write(
-    parts: &[Part],
-    environment: &Environment,
-    catalogue: &Catalogue,
+pub(super) fn mounted(
+    objects: &Objects,
+    workload: Option<&Workload<'_>>,
+) -> Result<Vec<Part>, Diagnostic> {
+    mounted_files(objects, workload, |name, _| name == "broker.conf")
+}
+
+pub(super) fn write<'a>(
+    parts: impl Iterator<Item = &'a Part> + Clone,
+    environment: &'a Environment,
+    catalogue: &'a Catalogue,
     import: &mut Import,
 ) {
     let mut conf =
         Conf { catalogue, values: BTreeMap::new(), listed: None, unrelated: BTreeSet::new() };
-    for part in parts {
+    for part in parts.clone() {
         if let Content::BrokerConf(file) = &part.content {
-            let keys = file.keys().chain(file.commented.iter().map(String::as_str));
-            conf.listed.get_or_insert_default().extend(keys);
-            for (key, value) in &file.entries {
-                if conf.admits(key, &value.origin, import) {
-                    conf.values.insert(key, value.clone());
-                }
-            }
+            conf.note_keys(file);
+            conf.apply_file(file, import);
         }
     }
     conf.apply_environment(environment, import);
+    for part in parts {
+        if let Content::LiveConf(file) = &part.content {
+            conf.apply_file(file, import);
+        }
+    }
     conf.write(import);
 }
 
 impl<'a> Conf<'a> {
+    /// A few lines cut from the file say nothing of which keys it has.
+    fn note_keys(&mut self, file: &'a Properties) {
+        let keys = || file.keys().chain(file.commented.iter().map(String::as_str));
+        if keys().any(|key| ["clusterName", "brokerServicePort"].contains(&key)) {
+            self.listed.get_or_insert_default().extend(keys());
+        }
+    }
+
+    fn apply_file(&mut self, file: &'a Properties, import: &mut Import) {
+        for (key, value) in &file.entries {
+            if self.admits(key, &value.origin, import) {
+                self.values.insert(key, value.clone());
+            }
+        }
+    }
+
     /// Whether `key` bears on the forecast. Others are counted, and slips are warned of.
     fn admits(&mut self, key: &'a str, origin: &Origin, import: &mut Import) -> bool {
         let is_own = key == MANAGER_CLASS
@@ -123,7 +151,8 @@ impl<'a> Conf<'a> {
                 .map_or(!(is_4 && UNLISTED_IN_4.contains(&key)), |keys| keys.contains(key));
             if is_plain(name) && !is_listed {
                 if origin.line().is_some() {
-                    import.warn(origin, format!("`{key}` does nothing, as broker.conf lacks that key; write `{PREFIX}{key}`"));
+                    let why = "does nothing, as broker.conf lacks that key";
+                    import.warn(origin, format!("`{key}` {why}; write `{PREFIX}{key}`"));
                 }
             } else if let Variable::Text(text) = variable {
                 self.lay_over(key, Node::scalar(text.trim(), origin), import);

@@ -4,7 +4,7 @@ use rollcast_document::{Diagnostic, Node, Origin};
 
 use super::chart::Chart;
 use super::{BROKERS, METADATA_STORE, Pods, START_GUARD, write_proxies, write_release};
-use crate::files::{Content, Part};
+use crate::content::{Content, Part};
 use crate::import::{slip_for, some_of};
 use crate::kubernetes::{Environment, PROBES, Variable, write_probe, write_update_strategy};
 use crate::{Import, Options};
@@ -38,17 +38,21 @@ fn is_chart_root(values: &Node) -> bool {
         "components.zookeeper",
         "components.oxia",
         "components.functions",
+        "components.proxy",
+        "autorecovery",
+        "toolset",
     ];
-    let of_kafka = ["kraft", "listeners", "controller"];
+    // Kafka's charts and clients speak of a broker too.
+    let foreign = ["kraft", "listeners", "controller", "broker.host", "broker.port", "broker.url"];
     let has = |keys: &str| values.at(keys).is_some();
     let has_block = values.get("broker").is_none_or(Node::is_map);
-    has_block && marks.into_iter().any(has) && !of_kafka.into_iter().any(has)
+    has_block && marks.into_iter().any(has) && !foreign.into_iter().any(has)
 }
 
 /// The blocks of an umbrella chart that hold a Pulsar chart's values, with their keys.
 fn subcharts(values: &Node, depth: usize) -> Vec<(String, &Node)> {
     let mut found = Vec::new();
-    for entry in values.entries() {
+    for entry in values.entries().iter().filter(|entry| !entry.key.ends_with("kafka")) {
         let is_named_so = entry.key.starts_with("pulsar") && entry.node.get("enabled").is_some();
         if is_chart_root(&entry.node) || is_named_so && depth > 1 {
             found.push((entry.key.to_string(), &entry.node));
@@ -111,7 +115,7 @@ pub(super) fn read(
     import: &mut Import,
 ) -> Result<Option<Pods>, Diagnostic> {
     let files = parts.iter().filter_map(|part| match &part.content {
-        Content::Values { tree, .. } => Some(tree.clone()),
+        Content::Values(tree) | Content::OtherTree(tree) => Some(tree.clone()),
         _ => None,
     });
     let merged = files.reduce(|mut lower, upper| {
@@ -147,6 +151,7 @@ pub(super) fn read(
     Ok(Some(Pods {
         environment,
         default_release: Some(Node::string(chart.release(), &templates.origin)),
+        mounted: Vec::new(),
     }))
 }
 
@@ -256,7 +261,8 @@ impl Templates<'_> {
     }
 
     fn write_proxy(&self, switch: &str, import: &mut Import) {
-        if let Some(count) = self.values.at("proxy.replicaCount").filter(|_| self.is_on(switch)) {
+        let place = if self.is_on(switch) { "proxy.replicaCount" } else { switch };
+        if let Some(count) = self.values.at(place) {
             write_proxies(count, import);
         }
     }
@@ -274,6 +280,7 @@ impl Templates<'_> {
         import.copy(BROKERS, at("replicaCount"));
         if let Some(switch) = at("autoscaling.enabled").filter(|switch| switch.flag() == Some(true))
         {
+            import.copy(BROKERS, at("autoscaling.minReplicas"));
             import.warn(
                 &switch.origin,
                 "an autoscaler owns the pod count; set pulsar.brokers to today's",

@@ -3,7 +3,7 @@
 use rollcast_document::{Diagnostic, Entry, Node, Origin};
 
 use super::{
-    BROKERS, METADATA_STORE, Pods, START_GUARD, is_broker_key, write_proxies, write_release,
+    BROKERS, METADATA_STORE, Pods, START_GUARD, conf, is_broker_key, write_proxies, write_release,
 };
 use crate::kubernetes::{Environment, Objects, Variable, Workload, name_of};
 use crate::{Import, Options};
@@ -34,7 +34,9 @@ fn has_broker_workload(objects: &Objects, options: &Options) -> bool {
 pub(crate) fn has_brokers(objects: &Objects, options: &Options) -> bool {
     has_broker_workload(objects, options)
         || objects.of_kind("PulsarCluster").next().is_some()
-        || Workload::all(objects).is_empty() && lone_settings(objects).is_some()
+        || Workload::all(objects).is_empty()
+            && (lone_settings(objects).is_some()
+                || conf::mounted(objects, None).is_ok_and(|files| !files.is_empty()))
 }
 
 /// The brokers' ConfigMap, given without their workload.
@@ -83,7 +85,8 @@ pub(super) fn read(
     {
         write_proxies(count, import);
     }
-    Ok(Some(Pods { environment, default_release: None }))
+    let mounted = conf::mounted(objects, Some(&workload))?;
+    Ok(Some(Pods { environment, mounted, default_release: None }))
 }
 
 fn write_image(image: Option<&Node>, import: &mut Import) {
@@ -146,5 +149,5 @@ fn read_operator_cluster(cluster: &Node, import: &mut Import) -> Pods {
     );
     let mut environment = Environment::default();
     environment.add_map("PULSAR_PREFIX_", cluster.at("spec.broker.config"));
-    Pods { environment, default_release: None }
+    Pods { environment, ..Pods::default() }
 }

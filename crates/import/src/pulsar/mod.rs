@@ -1,23 +1,25 @@
 //! Pulsar's brokers: their pods, their settings, their traffic and their timings.
 
 mod chart;
+mod cluster;
 mod conf;
 mod helm;
 mod manifests;
 mod metrics;
 mod namespaces;
 mod reports;
+mod sheet;
 mod timings;
 mod traffic;
 
 use rollcast_document::{Diagnostic, Node, Origin};
 
-pub(crate) use self::conf::is_broker_key;
+pub(crate) use self::conf::{is_broker_key, is_broker_variable};
 pub(crate) use self::helm::holds_chart_values;
 pub(crate) use self::manifests::has_brokers;
 pub(crate) use self::reports::consumed_reports;
 use self::traffic::Traffic;
-use crate::files::{Content, Part};
+use crate::content::{Content, Part};
 use crate::kubernetes::{Environment, Objects};
 use crate::{Catalogue, Import, Options};
 
@@ -34,6 +36,8 @@ struct Pods {
     environment: Environment,
     /// The chart's own release, which counts only if nothing names one.
     default_release: Option<Node>,
+    /// A `broker.conf` in their volumes.
+    mounted: Vec<Part>,
 }
 
 pub(crate) fn read(
@@ -43,28 +47,8 @@ pub(crate) fn read(
     catalogue: &Catalogue,
     import: &mut Import,
 ) -> Result<(), Diagnostic> {
-    let pods = match manifests::read(objects, options, import)? {
-        Some(pods) => {
-            let is_values = |part: &&Part| matches!(part.content, Content::Values { .. });
-            for Part { origin, .. } in parts.iter().filter(is_values) {
-                import.warn(origin, "not read, since a manifest shows what the chart rendered");
-            }
-            Some(pods)
-        }
-        None => helm::read(parts, options, import)?,
-    };
-    if pods.is_none() {
-        import.lacks_at(
-            "kubernetes",
-            "the pods' grace period, probes and update strategy",
-            "helm get values RELEASE --all, or kubectl get sts,deploy,svc,cm -o yaml",
-        );
-    }
-    let pods = pods.unwrap_or_else(|| {
-        let mut pods = Pods::default();
-        pods.environment.add_map("", manifests::lone_settings(objects));
-        pods
-    });
+    let mut pods = read_pods(parts, objects, options, import)?;
+    pods.environment.add_files(parts);
 
     let mut traffic = Traffic::read(parts, options)?;
     write_reported(RELEASE, traffic.release.as_ref(), import);
@@ -74,20 +58,49 @@ pub(crate) fn read(
     if import.make_up(RELEASE, "4.0") {
         import.lacks_at("pulsar.release", "Pulsar's release", "pulsar-admin brokers version");
     }
-    conf::write(parts, &pods.environment, catalogue, import);
+    conf::write(parts.iter().chain(&pods.mounted), &pods.environment, catalogue, import);
     write_reported(LOAD_MANAGER, traffic.load_manager.as_ref(), import);
     write_defaults(import);
-    traffic.write_cluster(import);
+    cluster::write(&traffic, import);
     if import.make_up(BROKERS, 3) {
         import.lacks_at("pulsar.brokers", "the number of brokers", "pulsar-admin brokers list");
     }
     namespaces::write(&mut traffic, import)?;
+    cluster::write_sizes(&traffic, import);
     timings::write(parts, &traffic, import);
-    import.lacks(
-        "dynamic configuration, which lies over every file",
-        "pulsar-admin brokers get-all-dynamic-config",
-    );
+    if !parts.iter().any(|part| matches!(part.content, Content::LiveConf(_))) {
+        import.lacks(
+            "dynamic configuration, which lies over every file",
+            "pulsar-admin brokers get-all-dynamic-config",
+        );
+    }
     Ok(())
+}
+
+/// Manifests show what a chart rendered, so its values count only without them.
+fn read_pods(
+    parts: &[Part],
+    objects: &Objects,
+    options: &Options,
+    import: &mut Import,
+) -> Result<Pods, Diagnostic> {
+    if let Some(pods) = manifests::read(objects, options, import)? {
+        for part in parts.iter().filter(|part| matches!(part.content, Content::Values(_))) {
+            import.warn(&part.origin, "not read, since a manifest shows what the chart rendered");
+        }
+        return Ok(pods);
+    }
+    if let Some(pods) = helm::read(parts, options, import)? {
+        return Ok(pods);
+    }
+    import.lacks_at(
+        "kubernetes",
+        "the pods' grace period, probes and update strategy",
+        "helm get values RELEASE --all, or kubectl get sts,deploy,svc,cm -o yaml",
+    );
+    let mut pods = Pods { mounted: conf::mounted(objects, None)?, ..Pods::default() };
+    pods.environment.add_map("", manifests::lone_settings(objects));
+    Ok(pods)
 }
 
 /// Names the load manager and the shedder even where no file does, since so much depends on them.
@@ -134,11 +147,13 @@ fn write_release(tag: Option<&str>, origin: &Origin, import: &mut Import) {
     }
 }
 
+/// `count` may also be the switch that turns them off.
 fn write_proxies(count: &Node, import: &mut Import) {
-    if let Some(proxies) = count.number().filter(|proxies| *proxies > 0.0) {
-        import
+    match count.number().filter(|proxies| *proxies > 0.0) {
+        Some(proxies) => import
             .put(PROXY, true, &count.origin)
-            .because(format!("{proxies} proxies; false if clients bypass them"));
+            .because(format!("{proxies} proxies; false if clients bypass them")),
+        None => _ = import.put(PROXY, false, &count.origin),
     }
 }
 

@@ -78,16 +78,13 @@ fn name_bundle_lists(traffic: &mut Traffic, import: &mut Import) -> Result<(), D
     Ok(())
 }
 
-/// The scenario's name for each broker: by its ordinal if all have one, else in order of name.
+/// The scenario's name for each broker, if all of them were seen.
 fn owner_names(traffic: &Traffic, brokers: f64) -> BTreeMap<&str, String> {
-    let names: Vec<&str> = traffic.brokers.keys().map(String::as_str).collect();
-    if names.len() as f64 != brokers {
+    if traffic.brokers.len() as f64 != brokers {
         return BTreeMap::new();
     }
-    let ordinal = |name: &str| name.rsplit_once('-')?.1.parse::<usize>().ok();
-    let mut sorted = names;
-    sorted.sort_by_key(|name| ordinal(name));
-    sorted.into_iter().zip(0..).map(|(name, place)| (name, format!("broker-{place}"))).collect()
+    let places = traffic.brokers_in_order().into_iter().zip(0..);
+    places.map(|((name, _), place)| (name, format!("broker-{place}"))).collect()
 }
 
 struct Writer<'a> {

@@ -45,10 +45,11 @@ pub(super) fn add_report(report: &Node, traffic: &mut Traffic) {
     let name = address.map_or_else(|| report.origin.to_string(), broker_name);
     let broker = traffic.broker(&name, &report.origin);
     let cpu = figure(report, "cpu.usage").zip(figure(report, "cpu.limit"));
-    broker.cpu = cpu.filter(|(_, limit)| *limit > 0.0).map(|(usage, limit)| usage / limit);
+    let cpu = cpu.filter(|(_, limit)| *limit > 0.0);
+    broker.cpu = cpu.map(|(usage, limit)| usage / limit);
+    broker.cores = cpu.map(|(_, limit)| limit / 100.0);
     broker.rate = figure(report, "msgRateIn").zip(figure(report, "msgRateOut")).map(|(a, b)| a + b);
 
-    traffic.cpu_limits.extend(cpu.map(|(_, limit)| limit as u64));
     let bytes_per_kilobit = 125.0;
     let limit = figure(report, "bandwidthIn.limit").map(|kilobits| kilobits * bytes_per_kilobit);
     let is_lowest = |limit: &f64| {

@@ -1,9 +1,11 @@
 //! The timings that brokers measure themselves.
 
+use std::mem::take;
+
 use rollcast_document::Origin;
 
 use super::traffic::Traffic;
-use crate::files::{Content, Part};
+use crate::content::{Content, Part};
 use crate::formats::logs::{Measured, broker_line};
 use crate::samples::{Samples, duration};
 use crate::{Import, numbered_lines};
@@ -14,9 +16,18 @@ struct Log {
     unloads: Samples,
     /// Each drain's time over its bundles, for logs that lack the lines of single bundles.
     mean_unloads: Samples,
-    /// Both phases of each drain.
-    drains: Vec<(f64, Origin)>,
+    drains: Vec<Drain>,
+    /// Seconds of the drain under way: its first phase, and its unloads so far.
     disabling: f64,
+    unloading: f64,
+}
+
+struct Drain {
+    /// Of both phases.
+    seconds: f64,
+    /// Bundles a second, if it took far longer than its logged unloads.
+    pace: Option<f64>,
+    origin: Origin,
 }
 
 pub(super) fn write(parts: &[Part], traffic: &Traffic, import: &mut Import) {
@@ -53,13 +64,20 @@ impl Log {
     fn add(&mut self, measured: Measured, origin: Origin) {
         match measured {
             Measured::Start(seconds) => self.starts.add(seconds, &origin),
-            // A bundle without topics, such as a heartbeat's, is closed in no time.
-            Measured::Unload { topics: 0.0, .. } => {}
-            Measured::Unload { seconds, .. } => self.unloads.add(seconds, &origin),
-            Measured::Disable(seconds) => self.disabling = seconds,
+            Measured::Unload { topics, seconds } => {
+                self.unloading += seconds;
+                // A bundle without topics, such as a heartbeat's, is closed in no time.
+                if topics > 0.0 {
+                    self.unloads.add(seconds, &origin);
+                }
+            }
+            Measured::Disable(seconds) => (self.disabling, self.unloading) = (seconds, 0.0),
             Measured::Drain { bundles, seconds } => {
                 self.mean_unloads.add(seconds / bundles, &origin);
-                self.drains.push((std::mem::take(&mut self.disabling) + seconds, origin));
+                let (disabling, unloading) = (take(&mut self.disabling), take(&mut self.unloading));
+                let is_paced = unloading > 0.0 && seconds > 2.0 * unloading + 1.0;
+                let pace = is_paced.then(|| bundles / seconds);
+                self.drains.push(Drain { seconds: disabling + seconds, pace, origin });
             }
         }
     }
@@ -79,19 +97,32 @@ impl Log {
             );
         }
         self.unloads.write("pulsar.timing.bundle_unload", "unloads of bundles with topics", import);
-        let Some((longest, origin)) = self.drains.iter().max_by(|a, b| a.0.total_cmp(&b.0)) else {
-            return;
-        };
-        let (count, time) = (self.drains.len(), duration(*longest));
-        import.notes.push(format!("The longest of {count} logged drains took {time} ({origin})."));
-        if import
-            .number("kubernetes.terminationGracePeriodSeconds")
-            .is_some_and(|grace| grace < *longest)
-        {
-            import.warn(
-                origin,
-                format!("this drain took {time}, which is longer than the grace period"),
-            );
-        }
+        compare_drains(&self.drains, import);
+    }
+}
+
+/// A drain's time is a result of the model, so the logged ones serve to check what goes into it.
+fn compare_drains(drains: &[Drain], import: &mut Import) {
+    let Some(Drain { seconds, origin, .. }) =
+        drains.iter().max_by(|a, b| a.seconds.total_cmp(&b.seconds))
+    else {
+        return;
+    };
+    let (count, time) = (drains.len(), duration(*seconds));
+    import.notes.push(format!("The longest of {count} logged drains took {time} ({origin})."));
+    let grace = import.number("kubernetes.terminationGracePeriodSeconds");
+    if grace.is_some_and(|grace| grace < *seconds) {
+        import
+            .warn(origin, format!("this drain took {time}, which is longer than the grace period"));
+    }
+    let cap = "kubernetes.preStop.shutdown_api.unloads_per_second";
+    let paced = drains.iter().find_map(|drain| Some((drain.pace?, &drain.origin)));
+    if let Some((pace, origin)) = paced.filter(|_| import.number(cap).is_none_or(|cap| cap == 0.0))
+    {
+        let warning = format!(
+            "this drain took far longer than its unloads, so forecast drains will be too short; \
+             if a rate held it back, set {cap} to {pace:.1}"
+        );
+        import.warn(origin, warning);
     }
 }

@@ -1,18 +1,13 @@
 //! What reports, metrics, bundle lists and sheets say about a running cluster. Each is keyed by
 //! bundle, topic or broker, so that two files about the same cluster never add up.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use rollcast_document::{Diagnostic, Node, Origin};
 
-use super::{BROKERS, metrics, reports};
-use crate::files::{Content, Part};
-use crate::formats::sheet::{Column, Row};
-use crate::import::rounded;
-use crate::{Import, Options};
-
-/// Below this share of its CPU, a broker's idle work hides what a message costs.
-const TELLING_CPU: f64 = 0.05;
+use super::{metrics, reports, sheet};
+use crate::Options;
+use crate::content::{Content, Part};
 
 /// Hashes from the first, up to the second.
 pub(super) type Range = (u32, u32);
@@ -40,6 +35,8 @@ pub(super) struct Namespace {
 pub(super) struct Broker {
     /// As a share of its limit.
     pub(super) cpu: Option<f64>,
+    /// That limit.
+    pub(super) cores: Option<f64>,
     /// Messages in and out, per second.
     pub(super) rate: Option<f64>,
     pub(super) origin: Origin,
@@ -57,8 +54,6 @@ pub(super) struct Traffic {
     pub(super) load_manager: Option<Node>,
     /// The lowest limit of any network interface, in bytes per second.
     pub(super) bandwidth: Option<(f64, Origin)>,
-    /// The CPU limits seen, in hundredths of a core.
-    pub(super) cpu_limits: BTreeSet<u64>,
     /// The mean time to load a topic, in seconds.
     pub(super) topic_load: Option<(f64, Origin)>,
     /// Lines that could not be read, and the like.
@@ -137,11 +132,7 @@ impl Traffic {
                 Content::LoadReport(report) => reports::add_report(report, &mut traffic),
                 Content::BundleList(list) => traffic.unnamed.push(reports::boundaries(list)?),
                 Content::Metrics => metrics::add(origin.source(), &mut traffic),
-                Content::Sheet(sheet) => {
-                    let mut rows = Self::default();
-                    sheet.for_each_row(|row| rows.add_row(row, options))?;
-                    traffic.lay_over(rows);
-                }
+                Content::Sheet(rows) => traffic.lay_over(sheet::read(rows, options)?),
                 _ => {}
             }
         }
@@ -162,9 +153,19 @@ impl Traffic {
     pub(super) fn broker(&mut self, name: &str, origin: &Origin) -> &mut Broker {
         self.brokers.entry(name.into()).or_insert_with(|| Broker {
             cpu: None,
+            cores: None,
             rate: None,
             origin: origin.clone(),
         })
+    }
+
+    /// The brokers by the ordinals in their names, if those have any.
+    pub(super) fn brokers_in_order(&self) -> Vec<(&str, &Broker)> {
+        let mut brokers: Vec<_> = self.brokers.iter().map(|(name, b)| (name.as_str(), b)).collect();
+        brokers.sort_by_key(|(name, _)| {
+            name.rsplit_once('-').and_then(|(_, n)| n.parse::<usize>().ok())
+        });
+        brokers
     }
 
     /// Takes what `newer` says about a bundle, topic or broker in place of what was known.
@@ -183,104 +184,5 @@ impl Traffic {
         self.load_manager = newer.load_manager.or(self.load_manager.take());
         self.topic_load = newer.topic_load.or(self.topic_load.take());
         self.doubts.extend(newer.doubts);
-    }
-
-    fn add_row(&mut self, row: &Row<'_>, options: &Options) -> Result<(), Diagnostic> {
-        let (namespace, range) =
-            row.text(Column::Bundle).and_then(split_bundle).ok_or_else(|| {
-                row.error("this row names no bundle")
-                    .with_hint("write it like tenant/namespace/0x00000000_0x40000000")
-            })?;
-        let named = [Some(namespace), row.text(Column::Namespace), options.namespace.as_deref()];
-        let namespace =
-            named.into_iter().flatten().find(|name| !name.is_empty()).ok_or_else(|| {
-                row.error("this bundle has no namespace")
-                    .with_hint("add a namespace column, or give --namespace")
-            })?;
-        let rate = row.number(Column::Rate)?;
-        if rate.is_none() && self.doubts.is_empty() {
-            self.doubts.push((row.origin.clone(), "a row without a rate is read as idle".into()));
-        }
-        let rate_in = rate.unwrap_or(0.0);
-        let load = Load {
-            rate_in,
-            rate_out: row.number(Column::RateOut)?,
-            bytes_in: row
-                .number(Column::Throughput)?
-                .or(row.number(Column::Size)?.map(|size| size * rate_in)),
-            topics: row.number(Column::Topics)?,
-            owner: row.text(Column::Owner).map(broker_name),
-            origin: row.origin.clone(),
-        };
-        if let Some(owner) = &load.owner {
-            self.broker(owner, &row.origin);
-        }
-        match self.namespace(namespace).bundles.insert(range, load) {
-            Some(first) => Err(row
-                .error("this bundle is listed twice")
-                .with_hint(format!("it is also at {}; keep one", first.origin))),
-            None => Ok(()),
-        }
-    }
-
-    /// Writes how many brokers there are, unless that is known, and what one can carry.
-    pub(super) fn write_cluster(&self, import: &mut Import) {
-        for (origin, doubt) in &self.doubts {
-            import.warn(origin, doubt);
-        }
-        if let Some(first) = self.brokers.values().next() {
-            if self.cpu_limits.len() > 1 {
-                import.warn(&first.origin, "the brokers differ in size, but get one capacity; list their groups under pulsar.brokers");
-            }
-            let seen = self.brokers.len();
-            match import.number(BROKERS) {
-                None => import.put(BROKERS, seen, &first.origin).because("the brokers seen"),
-                Some(count) if count == seen as f64 => {}
-
-                Some(count) => import.warn(
-                    &first.origin,
-                    format!("the traffic is that of {seen} brokers, but the cluster has {count}"),
-                ),
-            }
-        }
-        self.write_capacity(import);
-        if let Some((bytes, origin)) = &self.bandwidth {
-            import.put("pulsar.capacity.bandwidth", format!("{}MB", rounded(bytes / 1e6)), origin);
-        }
-    }
-
-    fn write_capacity(&self, import: &mut Import) {
-        let measured: Vec<&Broker> =
-            self.brokers.values().filter(|broker| broker.cpu.is_some()).collect();
-        let cpu: f64 = measured.iter().filter_map(|broker| broker.cpu).sum();
-        let rate =
-            measured.iter().map(|broker| broker.rate).sum::<Option<f64>>().unwrap_or_else(|| {
-                self.namespaces
-                    .values()
-                    .filter_map(Namespace::total)
-                    .map(|load| load.in_and_out())
-                    .sum()
-            });
-        let shown = measured
-            .iter()
-            .take(8)
-            .filter_map(|broker| Some(format!("{:.1}%", broker.cpu? * 100.0)));
-        let shown =
-            shown.collect::<Vec<_>>().join(", ") + if measured.len() > 8 { ", …" } else { "" };
-        if let Some(first) = measured.first() {
-            if cpu >= TELLING_CPU * measured.len() as f64 && rate >= 1.0 {
-                let capacity: f64 = format!("{:.2e}", rate / cpu).parse().unwrap_or(rate);
-                let setting = import.put("pulsar.capacity.msg_rate", capacity, &first.origin);
-                return setting.because(format!("traffic over CPU use of {shown}"));
-            }
-            import
-                .notes
-                .push(format!("CPU use is {shown}, with too little traffic to derive a capacity."));
-        }
-        import.lacks_at(
-            "pulsar.capacity",
-            "a broker's capacity",
-            "pulsar-admin broker-stats load-report, or /metrics, of each broker under load",
-        );
     }
 }

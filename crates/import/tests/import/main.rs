@@ -4,6 +4,7 @@ mod kafka;
 mod mutations;
 mod pulsar;
 mod sheets;
+mod spring;
 
 use std::path::{Path, PathBuf};
 
@@ -35,11 +36,14 @@ fn folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/files")
 }
 
-/// Each of `files` is a sample's path, or else the text of a file.
+/// Each of `files` is a sample's path, or else the text of a file, which may start with `NAME>`.
 fn try_import(files: &[&str], options: &Options) -> Result<Import, Diagnostic> {
     let source = |file: &&str| match std::fs::read(folder().join(file)) {
         Ok(bytes) => Source::decode(file.rsplit('/').next().unwrap(), &bytes),
-        Err(_) => Source::new("typed", *file),
+        Err(_) => match file.split_once("> ").filter(|(name, _)| !name.contains([' ', '\n'])) {
+            Some((name, text)) => Source::new(name, text),
+            None => Source::new("typed", *file),
+        },
     };
     rollcast_import::read(files.iter().map(source), options, &catalogue())
 }
@@ -81,9 +85,15 @@ fn assert_mentions(import: &Import, parts: &[&str]) {
 #[test]
 fn files_of_two_systems_or_of_none_are_refused() {
     assert!(refusal(&["pulsar/broker.conf", "kafka/application.yml"]).contains("one system"));
-    for text in
-        ["just some words", "", "colour=red", "colour: red", "{apiVersion: v1, kind: Service}"]
-    {
+    for text in [
+        "just some words",
+        "kafka: {broker: {id: 1}}",
+        "broker: {host: a}",
+        "",
+        "colour=red",
+        "colour: red",
+        "{apiVersion: v1, kind: Service}",
+    ] {
         assert!(refusal(&[text]).contains("nothing here describes"), "{text}");
     }
 }
@@ -99,4 +109,35 @@ fn a_line_that_resembles_another_format_does_not_decide_a_files_kind() {
 fn a_broken_file_is_placed_but_not_quoted() {
     let refusal = refusal(&["broker:\n  key: [hunter2\n"]);
     assert!(refusal.starts_with("typed:") && !refusal.contains("hunter2"), "{refusal}");
+}
+
+#[test]
+fn a_value_that_swallows_the_next_line_is_withheld() {
+    for file in [
+        "group.id=a\nmax.poll.records=5 \\\nssl.key.password=hunter2",
+        "spring.kafka.properties:\n  partition.assignment.strategy: Range\n    password=a.hunter2",
+        "broker:\n  configData:\n    brokerShutdownTimeoutMs: 5\n      token:hunter2",
+    ] {
+        assert_mentions(&import(&[file]), &["runs on into another setting"]);
+    }
+}
+
+#[test]
+fn a_log_without_timings_is_warned_of_and_other_text_is_not_called_broken_yaml() {
+    let log = "2026-05-04T10:00:30,120+0000 [main] INFO  Broker - auth: token: hunter2";
+    assert_mentions(&import(&["pulsar/values.yaml", log]), &["no line of this log times"]);
+    assert!(refusal(&["NAME  #READY\nbus-0  1/1\nbus-1  1/1"]).contains("nothing here describes"));
+}
+
+#[test]
+fn too_many_bundles_or_rows_are_refused_before_any_is_read() {
+    for (head, item) in [
+        ("", "pulsar_bundle_msg_rate_in{0x\n"),
+        ("{\"lastStats\": ", "_0x\":"),
+        ("{\"boundaries\": ", "\"0x"),
+        ("TOPIC PARTITION LOG-END-OFFSET HOST\n", "a 0\n"),
+    ] {
+        let refusal = refusal(&[&format!("{head}{}", item.repeat(2_000_002))]);
+        assert!(refusal.contains("than the limit of 2000000"), "{refusal}");
+    }
 }

@@ -21,13 +21,14 @@ fn read(bytes: &[u8]) -> Result<Import, String> {
 }
 
 #[test]
-fn every_format_reads_the_same_from_a_powershell_redirect() {
+fn every_format_reads_the_same_from_a_powershell_redirect_and_with_old_mac_line_ends() {
     for text in samples() {
         let windows = format!("\u{feff}{}", text.trim_end().replace('\n', "\r\n"));
         let utf16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
-        let [plain, redirected] =
-            [text.as_bytes(), &utf16].map(|bytes| format!("{:#?}", read(bytes).unwrap()));
-        assert_eq!(plain, redirected);
+        let mac = text.replace('\n', "\r");
+        let [plain, redirected, old_mac] = [text.as_bytes(), &utf16, mac.as_bytes()]
+            .map(|bytes| format!("{:#?}", read(bytes).unwrap()));
+        assert_eq!((&plain, &plain), (&redirected, &old_mac));
     }
 }
 

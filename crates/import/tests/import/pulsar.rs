@@ -179,3 +179,62 @@ fn the_brokers_config_map_counts_on_its_own() {
         "{kind: ConfigMap, metadata: {name: bus-broker}, data: {brokerShutdownTimeoutMs: '7'}}";
     assert_values(&import(&[map]), "pulsar.conf.brokerShutdownTimeoutMs = 7");
 }
+
+#[test]
+fn what_running_brokers_report_lies_over_every_file() {
+    let expected = "pulsar.conf.loadBalancerSheddingEnabled = false
+                    pulsar.conf.brokerShutdownTimeoutMs = 45000";
+    let json = r#"{"loadBalancerSheddingEnabled": "false", "brokerShutdownTimeoutMs": "45000"}"#;
+    for live in ["pulsar/runtime-config.txt", json] {
+        assert_values(&import(&[live, "pulsar/values.yaml"]), expected);
+    }
+}
+
+#[test]
+fn a_few_lines_of_broker_conf_do_not_silence_the_charts_keys() {
+    let values = "broker: {configData: {brokerShutdownTimeoutMs: 5}}";
+    let found = import(&[values, "loadBalancerSheddingEnabled=false"]);
+    assert_values(&found, "pulsar.conf.brokerShutdownTimeoutMs = 5");
+}
+
+#[test]
+fn a_mounted_broker_conf_and_a_file_of_variables_count() {
+    let map =
+        "{kind: ConfigMap, metadata: {name: c}, data: {broker.conf: brokerShutdownTimeoutMs=7}}";
+    let brokers = "{kind: StatefulSet, metadata: {name: b}, spec: {template: {spec: {containers: \
+        [{args: [bin/pulsar, broker]}], volumes: [{projected: {sources: [{configMap: {name: c}}]}}]}}}}";
+    assert_values(&import(&[map, brokers]), "pulsar.conf.brokerShutdownTimeoutMs = 7");
+    let found = import(&["PULSAR_PREFIX_brokerShutdownTimeoutMs=8", map, brokers]);
+    assert_values(&found, "pulsar.conf.brokerShutdownTimeoutMs = 8");
+}
+
+#[test]
+fn small_overrides_and_a_release_without_values_are_read() {
+    assert_values(&import(&["USER-SUPPLIED VALUES:\nnull\n"]), "pulsar.brokers = 3");
+    let found = import(&["pulsar/values.yaml", "proxy: {replicaCount: 0}"]);
+    assert_values(&found, "pulsar.proxy = false");
+    assert!(found.warnings.iter().all(|warning| !warning.contains("nothing in this file")));
+}
+
+#[test]
+fn brokers_of_differing_size_become_groups() {
+    let report = |ordinal: u32, limit: u32| {
+        format!(
+            "{{brokerId: b-{ordinal}, cpu: {{usage: 100, limit: {limit}}}, msgRateIn: 4000, msgRateOut: 6000}}"
+        )
+    };
+    let reports = [report(10, 800), report(1, 200), report(2, 200)];
+    assert_values(
+        &import(&reports.each_ref().map(String::as_str)),
+        "pulsar.brokers = [{count: 2, capacity: {msg_rate: 20000}}, {count: 1, capacity: {msg_rate: 80000}}]",
+    );
+    let some = import(&[&reports[0], &reports[1], "broker: {replicaCount: 3}"]);
+    assert_mentions(&some, &["differ in size, but get one capacity"]);
+}
+
+#[test]
+fn a_drain_far_slower_than_its_unloads_suggests_its_rate() {
+    let log = "Unloading a/b/0x0_0x1 namespace-bundle with 2 topics completed in 20.0 ms\n\
+               Unloading 40 namespace-bundles completed in 8.0 seconds";
+    assert_mentions(&import(&[log]), &["unloads_per_second to 5.0"]);
+}

@@ -25,13 +25,20 @@ fn any_spreadsheets_way_of_saving_gives_the_same_rate() {
         let mut rng = ChaCha8Rng::seed_from_u64(seed);
         let mut pick = |choices: &[&'static str]| choices[rng.random_range(0..choices.len())];
         let (mark, end) = (pick(&[",", ";", "\t"]), pick(&["\n", "\r\n"]));
-        let rate = pick(&["1234.5", "\"1,234.50\"", "\"1.234,5\"", "\"1 234,5\"", " 1.2345E+03 "]);
+        let rate = pick(&[
+            "1234.5",
+            "\"1,234.50\"",
+            "\"1.234,5\"",
+            "\"1 234,5\"",
+            " 1.2345E+03 ",
+            "1234.5 msg/s",
+        ]);
         let lines = [
             pick(&["", "sep=|", "Traffic in May|"]).to_owned(),
             format!(
                 "Topic|{}|{}|Notes",
                 pick(&["partition", "PARTITION "]),
-                pick(&["msg_rate", "Msg Rate (msg/s)"])
+                pick(&["msg_rate", "Msg Rate (msg/s)", "Messages In/sec"])
             ),
             pick(&["", "|||", "name|number|msg/s|"]).to_owned(),
             format!("letters|0|{rate}|\"busy| \"\"very\"\"\""),
@@ -64,5 +71,5 @@ fn doubtful_rows_are_refused_with_their_line() {
 #[test]
 fn too_many_rows_are_refused_before_any_is_read() {
     let refusal = refusal(&[&format!("topic,partition,msg_rate\n{}", "a,0,x\n".repeat(2_000_001))]);
-    assert!(refusal.starts_with("typed:2000002") && refusal.contains("limit"), "{refusal}");
+    assert!(refusal.contains("more rows than the limit"), "{refusal}");
 }

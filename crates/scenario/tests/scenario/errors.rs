@@ -54,8 +54,12 @@ fn what_is_no_scenario_points_to_import() {
 }
 
 #[test]
-fn too_many_listed_bundles_are_refused_before_the_file_is_parsed() {
-    let unparsable = format!("pulsar: [\n{}", "0x0_0x1 ".repeat(2_000_001));
-    let error = load_in(Path::new(""), &unparsable, &[]).unwrap_err().to_string();
-    assert!(error.starts_with("test.yaml: it lists more bundles than the limit"), "{error}");
+fn too_many_listed_bundles_or_rates_are_refused_before_the_file_is_parsed() {
+    for (key, item) in
+        [("bundles", "0x0_0x1 "), ("partition_rates", "1,"), ("partition_rates", "- 1\n")]
+    {
+        let unparsable = format!("{key}: [\n{}", item.repeat(2_000_001));
+        let error = load_in(Path::new(""), &unparsable, &[]).unwrap_err().to_string();
+        assert!(error.starts_with("test.yaml: it lists more"), "{error}");
+    }
 }

@@ -3,9 +3,9 @@ use std::path::{Path, PathBuf};
 use rollcast_rollout::Run;
 use rollcast_scenario::{BASE, ImportOptions, import};
 
-use crate::{load, load_in, value};
+use crate::{load, load_in};
 
-fn samples() -> PathBuf {
+pub(crate) fn samples() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../import/tests/files")
 }
 
@@ -66,44 +66,6 @@ fn the_variants_are_those_that_this_cluster_could_choose() {
         ["base", "cooperative", "static", "kip-848"]
     );
     assert_eq!(variants_of(&["kafka/clients.yaml"]), ["base", "static", "dynamic", "kip-848"]);
-}
-
-#[test]
-fn the_new_files_become_the_new_revision_and_the_scenario_lies_over_both() {
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("from");
-    std::fs::create_dir_all(&folder).unwrap();
-    let manifest = std::fs::read_to_string(samples().join("kafka/list.yaml")).unwrap();
-    let edited = manifest
-        .replace("Seconds: 45", "Seconds: 5")
-        .replace("readinessProbe: {periodSeconds: 6}", "");
-    std::fs::write(folder.join("old.yaml"), manifest).unwrap();
-    std::fs::write(folder.join("new.yaml"), edited).unwrap();
-    std::fs::copy(samples().join("kafka/application.yml"), folder.join("app.yml")).unwrap();
-
-    let text = "from: {running: [old.yaml, app.yml], new: new.yaml}\nkafka: {replicas: 4}\n\
-                rollout:\nkubernetes: {preStop: null}";
-    let scenario = load_in(&folder, text, &[]).unwrap();
-    assert!(scenario.warnings().iter().any(|warning| warning.contains("under their old one")));
-    let base = scenario.resolve(BASE, &[]).unwrap();
-    assert_eq!(
-        value(&base, "rollout.to"),
-        "{kubernetes.readinessProbe: null, kubernetes.terminationGracePeriodSeconds: 5}"
-    );
-    let paths = ["kafka.replicas", "kafka.app.concurrency", "kubernetes.preStop"];
-    assert_eq!(paths.map(|path| value(&base, path)), ["4", "3", "-"]);
-}
-
-#[test]
-fn a_topic_that_grows_in_the_new_files_grows_in_the_rollout() {
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("grown");
-    std::fs::create_dir_all(&folder).unwrap();
-    let manifests = std::fs::read_to_string(samples().join("kafka/clients.yaml")).unwrap();
-    std::fs::write(folder.join("new.yaml"), manifests.replace("partitions: 8", "partitions: 9"))
-        .unwrap();
-    std::fs::write(folder.join("old.yaml"), manifests).unwrap();
-    let scenario = load_in(&folder, "from: {running: old.yaml, new: new.yaml}", &[]).unwrap();
-    let to = value(&scenario.resolve(BASE, &[]).unwrap(), "rollout.to");
-    assert_eq!(to, "{\"kafka.topics[letters].partitions\": 9}");
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod extremes;
 mod importing;
 mod layers;
 mod reference;
+mod revisions;
 
 use std::path::Path;
 

@@ -18,6 +18,6 @@ spring:
   kafka.consumer.properties:
     "[group.instance.id]": ${POD_NAME:${random.uuid}}
     session: {timeout: {ms: "${SESSION:70000}"}}
-    partition.assignment.strategy:
-      - org.apache.kafka.clients.consumer.CooperativeStickyAssignor
-      - org.apache.kafka.clients.consumer.RangeAssignor
+    partition.assignment.strategy: >-
+      org.apache.kafka.clients.consumer.CooperativeStickyAssignor,
+      org.apache.kafka.clients.consumer.RangeAssignor

@@ -1,0 +1,107 @@
+//! Spring's settings files: which of their documents count, and in which order.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use rollcast_document::{Node, Source};
+
+use super::application::relaxed;
+use super::profiles;
+use crate::content::{Content, Part};
+use crate::formats::properties::Properties;
+
+/// A Spring file from a source tree may hold Maven's `@project.version@`, which is not YAML until
+/// the build fills it in. This makes each such value a placeholder that nothing sets.
+pub(crate) fn without_build_tokens(source: &Source) -> Option<Arc<Source>> {
+    let text = source.text();
+    let respell = |line: &str| {
+        let (key, value) = line.split_once(": @")?;
+        let (name, rest) = value.split_once('@')?;
+        Some(format!("{key}: ${{{name}}}{rest}"))
+    };
+    (text.contains(": @") && text.contains("spring")).then(|| {
+        let lines = text.split_inclusive('\n').map(|line| respell(line).unwrap_or(line.into()));
+        Arc::new(Source::new(source.name(), lines.collect::<String>()).confidential())
+    })
+}
+
+pub(super) struct Documents(Vec<Document>);
+
+struct Document {
+    properties: Properties,
+    is_mounted: bool,
+    /// The profile in its file's name.
+    profile: Option<String>,
+    /// The profile expression that it states itself.
+    condition: Option<String>,
+}
+
+impl Documents {
+    pub(super) fn new(given: &[Part], mounted: &[Part]) -> Self {
+        let mut documents = Vec::new();
+        for (parts, is_mounted) in [(given, false), (mounted, true)] {
+            for Part { content, origin } in parts {
+                let found = match content {
+                    Content::Spring(found) | Content::OtherProperties(found) => found.clone(),
+                    Content::OtherTree(root) => vec![Properties::from_tree(root)],
+                    _ => continue,
+                };
+                let profile = profile_in_name(origin.source().name());
+                documents.extend(found.into_iter().map(|p| Document::new(p, is_mounted, profile)));
+            }
+        }
+        // One profile's file, with no other beside it, is meant to count.
+        if documents.windows(2).all(|pair| pair[0].profile == pair[1].profile) {
+            documents.iter_mut().for_each(|document| document.profile = None);
+        }
+        Self(documents)
+    }
+
+    /// The values by relaxed key, each with its key as written. Profiles' files lie over the base
+    /// file in the order of `active`, and mounted files over all those of the jar.
+    pub(super) fn values(&self, active: &[String]) -> BTreeMap<String, (String, Node)> {
+        let mut counted: Vec<&Document> =
+            self.0.iter().filter(|document| document.unmet_condition(active).is_none()).collect();
+        counted.sort_by_key(|document| {
+            let place = active.iter().position(|name| Some(name) == document.profile.as_ref());
+            (document.is_mounted, place)
+        });
+        let entries = counted.into_iter().flat_map(|document| &document.properties.entries);
+        let mut values = BTreeMap::new();
+        values.extend(entries.map(|entry| (relaxed(&entry.0), entry.clone())));
+        values
+    }
+
+    pub(super) fn unmet_conditions(&self, active: &[String]) -> BTreeSet<&String> {
+        self.0.iter().filter_map(|document| document.unmet_condition(active)).collect()
+    }
+}
+
+impl Document {
+    fn new(mut properties: Properties, is_mounted: bool, profile: Option<&str>) -> Self {
+        // Spring hands a list in a map of native properties on item by item, as `key.0` and so on.
+        for (key, _) in &mut properties.entries {
+            let is_native =
+                ["properties.", "configuration."].iter().any(|m| relaxed(key).contains(m));
+            if is_native && properties.lists.contains(key) {
+                *key += "[0]";
+            }
+        }
+        let conditions = ["spring.config.activate.onprofile", "spring.profiles"];
+        let stated =
+            properties.entries.iter().find(|(key, _)| conditions.contains(&relaxed(key).as_str()));
+        let condition = stated.and_then(|(_, node)| node.text()).filter(|text| !text.is_empty());
+        let (profile, condition) = (profile.map(Into::into), condition.map(Into::into));
+        Self { properties, is_mounted, profile, condition }
+    }
+
+    fn unmet_condition(&self, active: &[String]) -> Option<&String> {
+        self.profile.iter().chain(&self.condition).find(|text| !profiles::matches(text, active))
+    }
+}
+
+/// Spring reads `application-prod.yml` only for the profile `prod`.
+fn profile_in_name(path: &str) -> Option<&str> {
+    let file = path.rsplit(['/', '\\']).next()?;
+    Some(file.strip_prefix("application-")?.rsplit_once('.')?.0)
+}

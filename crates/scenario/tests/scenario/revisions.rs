@@ -1,0 +1,103 @@
+//! `from` with `running` and `new`.
+
+use std::path::Path;
+
+use rollcast_scenario::{BASE, Scenario};
+
+use crate::importing::samples;
+use crate::{load_in, value};
+
+fn sample(path: &str) -> String {
+    std::fs::read_to_string(samples().join(path)).unwrap()
+}
+
+/// Loads `text` in a folder of its own, which holds `files`.
+fn load_with(folder: &str, files: &[(&str, &str)], text: &str) -> Scenario {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(folder);
+    for (name, content) in files {
+        std::fs::create_dir_all(folder.join(name).parent().unwrap()).unwrap();
+        std::fs::write(folder.join(name), content).unwrap();
+    }
+    load_in(&folder, text, &[]).unwrap()
+}
+
+fn changes(scenario: &Scenario) -> String {
+    value(&scenario.resolve(BASE, &[]).unwrap(), "rollout.to")
+}
+
+#[test]
+fn the_new_files_become_the_new_revision_and_the_scenario_lies_over_both() {
+    let (old, app) = (sample("kafka/list.yaml"), sample("kafka/application.yml"));
+    let new =
+        old.replace("Seconds: 45", "Seconds: 5").replace("readinessProbe: {periodSeconds: 6}", "");
+    let text = "from: {running: [old.yaml, app.yml], new: new.yaml}\nkafka: {replicas: 4}\n\
+                rollout:\nkubernetes: {preStop: null}";
+    let files = [("old.yaml", &*old), ("new.yaml", &new), ("app.yml", &app)];
+    let scenario = load_with("from", &files, text);
+    assert!(scenario.warnings().iter().any(|warning| warning.contains("under their old one")));
+    assert_eq!(
+        changes(&scenario),
+        "{kubernetes.readinessProbe: null, kubernetes.terminationGracePeriodSeconds: 5}"
+    );
+    let base = scenario.resolve(BASE, &[]).unwrap();
+    let paths = ["kafka.replicas", "kafka.app.concurrency", "kubernetes.preStop"];
+    assert_eq!(paths.map(|path| value(&base, path)), ["4", "3", "-"]);
+}
+
+#[test]
+fn a_topic_that_grows_in_the_new_files_grows_in_the_rollout() {
+    let old = sample("kafka/clients.yaml");
+    let new = old.replace("partitions: 8", "partitions: 9");
+    let files = [("old.yaml", &*old), ("new.yaml", &new)];
+    let scenario = load_with("grown", &files, "from: {running: old.yaml, new: new.yaml}");
+    assert_eq!(changes(&scenario), "{\"kafka.topics[letters].partitions\": 9}");
+}
+
+#[test]
+fn a_new_file_stands_in_for_its_namesake_alone_or_else_warns() {
+    let files = [
+        ("base/values.yaml", "broker: {replicaCount: 8}"),
+        ("main/prod/values.yaml", "broker: {gracePeriod: 60}"),
+        ("prod/values.yaml", "broker: {gracePeriod: 90}"),
+        ("next.yaml", "broker: {gracePeriod: 60}"),
+    ];
+    let with = |new: &str| {
+        let text =
+            format!("from: {{running: [base/values.yaml, main/prod/values.yaml], new: {new}}}");
+        load_with("namesake", &files, &text)
+    };
+    assert_eq!(
+        changes(&with("prod/values.yaml")),
+        "{kubernetes.terminationGracePeriodSeconds: 90}"
+    );
+    let renamed = with("next.yaml");
+    assert_eq!(changes(&renamed), "{pulsar.brokers: 3}");
+    assert!(renamed.warnings().iter().any(|warning| warning.contains("in place of all of")));
+}
+
+#[test]
+fn a_new_manifest_leaves_the_other_objects_running() {
+    let workload = |name: &str, ready: u32| {
+        format!(
+            "{{kind: Deployment, metadata: {{name: {name}}}, spec: {{minReadySeconds: {ready}, selector: {{}}, \
+             template: {{spec: {{containers: [{{image: a, envFrom: [{{configMapRef: {{name: c}}}}]}}]}}}}}}}}"
+        )
+    };
+    let map = |records: u32| {
+        format!(
+            "{{kind: ConfigMap, metadata: {{name: c}}, data: {{KAFKA_MAX_POLL_RECORDS: {records}}}}}"
+        )
+    };
+    let live = format!("{{kind: List, items: [{}, {}]}}", workload("a", 1), map(10));
+    let patch = "{kind: Deployment, metadata: {name: a}, spec: {minReadySeconds: 2}}";
+    for (new, expected) in [
+        (workload("a", 2), "{kubernetes.minReadySeconds: 2}"),
+        (workload("renamed", 2), "{kubernetes.minReadySeconds: 2}"),
+        (patch.into(), "{kubernetes.minReadySeconds: 2}"),
+        (map(20), "{kafka.consumer.max.poll.records: 20}"),
+    ] {
+        let files = [("live.yaml", &*live), ("new.yaml", &new)];
+        let scenario = load_with("objects", &files, "from: {running: live.yaml, new: new.yaml}");
+        assert_eq!(changes(&scenario), expected, "{new}");
+    }
+}

@@ -140,6 +140,17 @@ fn the_old_pool_serves_the_canarys_namespaces_while_too_few_primaries_are_regist
 }
 
 #[test]
+fn a_promoted_canary_inherits_no_whole_broker_on_top_of_its_namespaces() {
+    for cluster in both() {
+        // The canary carries 80% of a broker, and each old one is left with 32%.
+        let busy = canary(&cluster, "promote").set("pulsar.namespaces[shop/audit].msg_rate=40000");
+
+        assert_always(&busy, Completed, 1.0, 1.0);
+        assert_always(&busy, PeakBrokerLoad, 0.8, 0.9);
+    }
+}
+
+#[test]
 fn a_canary_can_expand_be_promoted_or_be_abandoned() {
     for cluster in both() {
         let phases = "rollout.phases=[{}, {canary: {brokers: 3, namespaces: [shop/audit, shop/orders], then: keep}}]";

@@ -20,6 +20,8 @@ pub(super) struct ReplacePool {
     sweeps: u32,
     /// The newest broker that has inherited any bundles.
     last_heir: Option<PodId>,
+    /// The pool's brokers that already carry a canary's namespaces, and so are not spare.
+    canaries: u32,
 }
 
 impl ReplacePool {
@@ -32,6 +34,7 @@ impl ReplacePool {
             emptying: None,
             sweeps: 0,
             last_heir: None,
+            canaries: 0,
         }
     }
 
@@ -70,7 +73,10 @@ impl Script for ReplacePool {
         let pool = pool_for(view);
         let old: Vec<PodId> =
             view.pods.live().filter(|(_, pod)| pod.set != pool).map(|(id, _)| id).collect();
-        if admin.isolation().is_some() {
+        if let Some(policy) = admin.isolation() {
+            if policy.pool == pool {
+                self.canaries = members(pool, view).len() as u32;
+            }
             self.settings.issue(Request::EndIsolation, self.options.settings_wait, view.now, out);
         }
         if self.options.pause_balancing && !old.is_empty() {
@@ -81,9 +87,9 @@ impl Script for ReplacePool {
             return Err(Reason::availability(stopping, view.pods));
         }
 
-        // One more broker than the cluster needs, until no old one is left.
+        // One spare broker, until the pool has its full size.
         let replicas = view.pods.sets()[pool].replicas;
-        let wanted = (view.replicas + 1)
+        let wanted = (view.replicas + self.canaries + 1)
             .saturating_sub(old.len() as u32)
             .max(replicas)
             .clamp(1, view.replicas.max(1));

@@ -6,8 +6,8 @@ use rollcast_ledger::timeline::PodState;
 use rollcast_validation::Trial;
 
 use crate::{
-    Settings, assert_always, assert_below, assert_fix_helps, assert_within, extensible, modular,
-    range,
+    RUNS, Settings, assert_always, assert_below, assert_fix_helps, assert_within, extensible,
+    modular, range,
 };
 
 const STOP: &str = "{at: 0s, stop: broker-1}";
@@ -112,6 +112,45 @@ fn extensible_bundles_close_together_while_the_broker_is_disabled() {
     // A batch waits for its 10 ms writes, and not for its 1 s transfers.
     let singly = stop.conf("loadBalancerServiceUnitStateMaxConcurrentOverrides", 1);
     assert_within(last_cut(&singly), 0.1, 0.15);
+}
+
+#[test]
+fn an_extensible_broker_hands_over_its_system_bundles_last() {
+    let namespaces = "pulsar.namespaces=[{name: pulsar/system, bundles: 8, msg_rate: 8000}, \
+                      {name: shop/orders, bundles: 40, msg_rate: 40000}]";
+    for release in ["3.0", "4.0", "5.0"] {
+        for story in extensible().release(release).set(namespaces).scripted(STOP).stories() {
+            let (cuts, turn) = (story.outages(), story.when("hands its 2 system bundles"));
+            assert!(cuts.len() == 12 && cuts[9].0 < turn && turn < cuts[10].0, "{cuts:?}");
+        }
+    }
+}
+
+#[test]
+fn while_the_leader_drains_each_broker_places_for_itself_and_so_less_evenly() {
+    let largest_share = |pod: &str| {
+        let stop = modular().scripted(&format!("{{at: 0s, stop: {pod}}}"));
+        let stories = stop.set("pulsar.timing.bundle_unload=1ms").stories();
+        stories.iter().map(|story| story.ends_with("broker-2")).max().unwrap()
+    };
+
+    // Ten bundles go to three brokers that have ten each.
+    assert_eq!(largest_share("broker-1"), 14);
+    assert!(largest_share("broker-0") > 14);
+}
+
+#[test]
+fn a_broker_with_no_report_is_not_preferred_but_the_random_fallback_can_choose_it() {
+    let share = |stop_at: &str| {
+        let steps = format!("{{at: 0s, start: extra-0}}, {{at: {stop_at}, stop: broker-1}}");
+        let cluster = extensible().release("5.0").set("pulsar.load_noise=0").scripted(&steps);
+        let stories = cluster.conf("loadBalancerReportUpdateMinIntervalMillis", 60_000).stories();
+        stories.iter().map(|story| story.ends_with("extra-0") as f64).sum::<f64>() / RUNS as f64
+    };
+
+    // It serves from 20 s on, and is one of four candidates for ten bundles.
+    assert_within(share("20001ms"), 1.5, 3.5);
+    assert_eq!(share("90s"), 10.0);
 }
 
 #[test]

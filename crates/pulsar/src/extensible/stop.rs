@@ -10,7 +10,7 @@ use super::{Extensible, Timer, schedule};
 use crate::bundles::BundleId;
 use crate::cluster::Turn;
 use crate::message::{Env, Message};
-use crate::settings::{Manager, Release};
+use crate::settings::{Manager, Release, SYSTEM_NAMESPACE};
 
 const LEADER_WAIT: Span = Span::from_secs(10);
 const WRITE_WAIT: Span = Span::from_secs(30);
@@ -27,15 +27,34 @@ pub(super) enum Stop {
     AwaitsLeader {
         until: Time,
     },
-    /// It writes overrides, a batch at a time. The last bundle is next.
-    Overrides {
-        left: Vec<BundleId>,
-        pool: Pool,
-        gives_up: Time,
-    },
+    /// It writes overrides, a batch at a time.
+    Overrides(Handover),
     Lingers {
+        round: Round,
         until: Time,
     },
+}
+
+pub(super) struct Handover {
+    round: Round,
+    /// The last is next.
+    left: Vec<BundleId>,
+    pool: Pool,
+    gives_up: Time,
+}
+
+/// The bundles of `pulsar/system` go once all others have.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Round {
+    Ordinary,
+    System,
+}
+
+impl Round {
+    fn of(bundle: BundleId, env: &Env<'_, '_>) -> Self {
+        let namespace = &env.cx.world().namespaces[env.facts.bundles[bundle].namespace];
+        if **namespace == *SYSTEM_NAMESPACE { Self::System } else { Self::Ordinary }
+    }
 }
 
 impl Extensible {
@@ -50,28 +69,26 @@ impl Extensible {
     }
 
     pub(super) fn continue_stop(&mut self, broker: ProcessId, env: &mut Env<'_, '_>) {
-        let (now, conf, row) = (env.cx.now, env.conf(broker), env.cx.pods.process(broker));
+        let (now, conf) = (env.cx.now, env.conf(broker));
         let has_leader = env.facts.registry.leader(Manager::Extensible).is_some();
         let (stop, next) = match self.stops.remove(&broker) {
             Some(Stop::AwaitsLeader { .. }) if has_leader => {
-                let left =
-                    env.facts.bundles.shuffled(&self.involving(row.address), row.key, env.cx.draws);
-                env.cx.note_of(broker, || {
-                    format!("hands its {} bundles to other brokers", left.len())
-                });
-                // Release 4.0 has shut its load view by now, so it places at random.
-                let pool = Pool::new(broker, Some(row.address), conf.release != Release::V4);
-                (Stop::Overrides { left, pool, gives_up: now + WRITE_WAIT }, now)
+                (self.begin_round(broker, Round::Ordinary, env), now)
             }
             Some(Stop::AwaitsLeader { until }) if now < until => {
                 (Stop::AwaitsLeader { until }, now + SHORT_SLEEP)
             }
-            Some(Stop::Overrides { left, pool, gives_up }) => {
-                self.override_batch(broker, left, pool, gives_up, env)
-            }
-            Some(Stop::Lingers { until }) if now < until && self.still_has_bundles(broker, env) => {
+            Some(Stop::Overrides(handover)) => self.override_batch(broker, handover, env),
+            Some(Stop::Lingers { round, until })
+                if now < until && self.still_has_bundles(broker, round, env) =>
+            {
                 let sleep = if conf.release == Release::V4 { SLEEP } else { SHORT_SLEEP };
-                (Stop::Lingers { until }, now + sleep)
+                (Stop::Lingers { round, until }, now + sleep)
+            }
+            Some(Stop::Lingers { round: Round::Ordinary, .. })
+                if !self.due_in(Round::System, broker, env).is_empty() =>
+            {
+                (self.begin_round(broker, Round::System, env), now)
             }
             Some(_) => {
                 let is_connected = env.facts.is_connected(broker, now);
@@ -88,21 +105,39 @@ impl Extensible {
         schedule(broker, next, Timer::Stop(broker), env);
     }
 
+    fn begin_round(&self, broker: ProcessId, round: Round, env: &mut Env<'_, '_>) -> Stop {
+        let row = env.cx.pods.process(broker);
+        let due = self.due_in(round, broker, env);
+        let left = env.facts.bundles.shuffled(&due, row.key, env.cx.draws);
+        env.cx.note_of(broker, || {
+            let kind = if round == Round::System { "system " } else { "" };
+            format!("hands its {} {kind}bundles to other brokers", left.len())
+        });
+        // Release 4.0 has shut its load view by now, so it places at random.
+        let pool = Pool::new(broker, Some(row.address), env.conf(broker).release != Release::V4);
+        Stop::Overrides(Handover { round, left, pool, gives_up: env.cx.now + WRITE_WAIT })
+    }
+
+    fn due_in(&self, round: Round, broker: ProcessId, env: &Env<'_, '_>) -> Vec<BundleId> {
+        let mut bundles = self.involving(env.cx.pods.process(broker).address);
+        bundles.retain(|&bundle| Round::of(bundle, env) == round);
+        bundles
+    }
+
     /// A batch bounds the writes that are not yet stored. Nothing waits for the transfers.
     fn override_batch(
         &mut self,
         broker: ProcessId,
-        mut left: Vec<BundleId>,
-        mut pool: Pool,
-        gives_up: Time,
+        mut handover: Handover,
         env: &mut Env<'_, '_>,
     ) -> (Stop, Time) {
         let (now, conf) = (env.cx.now, env.conf(broker));
+        let Handover { round, ref mut left, ref mut pool, gives_up } = handover;
         if !self.links.can_write(broker, env)
             && now < gives_up
             && left.len() >= conf.channel.override_batch
         {
-            return (Stop::Overrides { left, pool, gives_up }, now + SHORT_SLEEP);
+            return (Stop::Overrides(handover), now + SHORT_SLEEP);
         }
         let address = env.cx.pods.process(broker).address;
         let batch = left.split_off(left.len().saturating_sub(conf.channel.override_batch));
@@ -114,20 +149,22 @@ impl Extensible {
                     bundle,
                     conf.release >= Release::V4,
                     Trigger::Shutdown,
-                    &mut pool,
+                    pool,
                     env,
                 );
                 stored = stored.max(self.write(broker, bundle, record, env).unwrap_or(now));
             }
         }
         if !left.is_empty() {
-            return (Stop::Overrides { left, pool, gives_up }, stored);
+            return (Stop::Overrides(handover), stored);
         }
         let draw = self.luck.at(env.cx.pods.process(broker).key, u64::MAX);
         let is_partial = (1..conf.channel.override_batch).contains(&batch.len());
-        let sleeps = is_partial && (conf.channel.in_metadata_store || draw.chance(LOSES_RACE));
+        let sleeps = round == Round::Ordinary
+            && is_partial
+            && (conf.channel.in_metadata_store || draw.chance(LOSES_RACE));
         let look = stored + self.round_trip(broker, 1, env);
-        (Stop::Lingers { until: look + LINGER }, if sleeps { look + SLEEP } else { look })
+        (Stop::Lingers { round, until: look + LINGER }, if sleeps { look + SLEEP } else { look })
     }
 
     /// The forced record that takes a bundle from whoever has it. An owner that `can_release`
@@ -160,12 +197,10 @@ impl Extensible {
     }
 
     /// Release 5.0 stays to redirect its clients. Earlier ones look only for what they still own.
-    fn still_has_bundles(&self, broker: ProcessId, env: &Env<'_, '_>) -> bool {
-        let address = env.cx.pods.process(broker).address;
-        match env.conf(broker).release {
-            Release::V5 => !self.involving(address).is_empty(),
-            _ => self.held(address).iter().any(|&bundle| self.is_at_rest(bundle)),
-        }
+    fn still_has_bundles(&self, broker: ProcessId, round: Round, env: &Env<'_, '_>) -> bool {
+        let waits_for_moves = env.conf(broker).release == Release::V5;
+        let bundles = self.due_in(round, broker, env);
+        bundles.into_iter().any(|bundle| waits_for_moves || self.is_at_rest(bundle))
     }
 
     /// The time to catch up with the channel.

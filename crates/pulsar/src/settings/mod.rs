@@ -18,3 +18,6 @@ pub use release::Release;
 pub(crate) use spec::Capacity;
 pub use spec::Spec;
 pub use world::World;
+
+/// The namespace of the brokers' own topics.
+pub(crate) const SYSTEM_NAMESPACE: &str = "pulsar/system";

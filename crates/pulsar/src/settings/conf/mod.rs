@@ -151,7 +151,7 @@ impl Conf {
 
     /// Whether an extensible broker's bundle report may list this namespace's bundles.
     pub fn reports_bundles_of(&self, namespace: &str) -> bool {
-        namespace != "pulsar/system" && !self.excludes(namespace)
+        namespace != super::SYSTEM_NAMESPACE && !self.excludes(namespace)
     }
 
     /// Whether the shedder leaves this namespace's bundles alone.

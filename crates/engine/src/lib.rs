@@ -3,6 +3,7 @@
 
 mod draw;
 mod id;
+mod id_set;
 mod queue;
 mod ticker;
 mod time;
@@ -10,6 +11,7 @@ mod timing;
 
 pub use draw::{Draw, Draws, Stream, stable_hash};
 pub use id::{Id, Table};
+pub use id_set::IdSet;
 pub use queue::{Queue, Rank};
 pub use ticker::Ticker;
 pub use time::{Span, Time};

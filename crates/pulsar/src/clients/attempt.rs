@@ -50,7 +50,7 @@ impl Clients {
         managers: &mut Managers,
         env: &mut Env<'_, '_>,
     ) {
-        let bundle = self.bundle_of(id);
+        let bundle = id.bundle;
         match self.cohorts[id].state {
             _ if self.cohorts[id].epoch != epoch => {}
             State::Waiting => self.look_up(id, managers, env),
@@ -92,7 +92,7 @@ impl Clients {
         managers: &mut Managers,
         env: &mut Env<'_, '_>,
     ) {
-        for id in self.of(bundle) {
+        for id in self.cohorts.ids(bundle) {
             if let State::Deferred(process) = self.cohorts[id].state
                 && let Some(answer) = managers.resume(bundle, process, env)
             {
@@ -109,7 +109,7 @@ impl Clients {
         env: &mut Env<'_, '_>,
     ) {
         let Some(process) = self.reach(id, address, env) else { return };
-        match managers.admit(self.bundle_of(id), process, env) {
+        match managers.admit(id.bundle, process, env) {
             Answer::Welcome => {
                 let hop =
                     env.cx.spec(process).timing.hop.sample(self.luck_for(id, Luck::Latency, env));
@@ -141,7 +141,7 @@ impl Clients {
 
     fn look_up(&mut self, id: CohortId, managers: &mut Managers, env: &mut Env<'_, '_>) {
         let Some(entry) = self.entry(id, env) else { return };
-        let (now, bundle) = (env.cx.now, self.bundle_of(id));
+        let (now, bundle) = (env.cx.now, id.bundle);
         let lookups = env.facts.bundles[bundle].flow.topics * self.kind(id, env).share;
         env.cx.ledger.add(Metric::Lookups, lookups);
         if !env.facts.brokers.is_serving(entry) {
@@ -206,7 +206,7 @@ impl Clients {
         managers: &mut Managers,
         env: &mut Env<'_, '_>,
     ) {
-        let (now, bundle) = (env.cx.now, self.bundle_of(id));
+        let (now, bundle) = (env.cx.now, id.bundle);
         loop {
             let next = match answer {
                 Answer::Owner(address) => self.reach(id, address, env),
@@ -258,14 +258,13 @@ impl Clients {
         env: &mut Env<'_, '_>,
     ) -> Option<ProcessId> {
         let (now, cohort) = (env.cx.now, &mut self.cohorts[id]);
-        let mut is_missing =
-            cohort.missing_name.is_some_and(|(name, until)| name == address && now < until);
+        let mut is_missing = cohort.missing_name == address && now < cohort.missing_until;
         if !is_missing
             && let kube::Answer::Missing(until) = self.resolver.resolve(now, address, env.cx.pods)
         {
             let until =
                 if env.cx.world().proxy { until.min(now + PROXY_NEGATIVE_TTL) } else { until };
-            (cohort.missing_name, is_missing) = (Some((address, until)), true);
+            (cohort.missing_name, cohort.missing_until, is_missing) = (address, until, true);
         }
         match process_at(address, env.cx.pods).filter(|_| !is_missing) {
             Some(process) => self.connect(id, process, Blame::Nothing, env),

@@ -3,7 +3,7 @@
 use rollcast_kube::ProcessId;
 use rollcast_ledger::{Cause, Metric, Trigger};
 
-use super::{Blame, Clients, CohortId, State};
+use super::{Blame, Clients, Cohort, CohortId, State};
 use crate::bundles::BundleId;
 use crate::managers::Managers;
 use crate::message::{Env, Message};
@@ -13,14 +13,14 @@ impl Clients {
     /// Brings the bundle's window up to date.
     pub(crate) fn account(&mut self, bundle: BundleId, managers: &Managers, env: &mut Env<'_, '_>) {
         let now = env.cx.now;
-        let Some(unit) = env.facts.bundles[bundle].unit.filter(|&unit| env.cx.ledger.is_down(unit))
+        let Some(unit) = env.facts.bundles[bundle].unit.filter(|_| self.down.contains(bundle))
         else {
             return;
         };
         let (mut unserved, mut has_producers) = (0.0, false);
         let mut own_cause = None;
-        for (id, kind) in self.of(bundle).zip(&env.cx.world().client.cohorts) {
-            let cause = self.waits_for(id, env);
+        for (cohort, kind) in self.cohorts.of(bundle).iter().zip(&env.cx.world().client.cohorts) {
+            let cause = Self::waits_for(cohort, env);
             // A consumer has nothing to read until its producers are back.
             has_producers = cause.is_none() && (kind.side == Side::Producer || has_producers);
             unserved += if has_producers { 0.0 } else { kind.share / 2.0 };
@@ -34,7 +34,7 @@ impl Clients {
                 env.cx.ledger.update(now, unit, unserved.min(1.0), cause);
             }
             None => {
-                self.down.remove(&bundle);
+                self.down.remove(bundle);
                 env.out.extend(
                     env.cx.ledger.close(now, unit).map(|window| Message::Recovered(bundle, window)),
                 );
@@ -44,7 +44,7 @@ impl Clients {
 
     /// Counts the sends that have failed for producers that are still cut off.
     pub(crate) fn finish(&self, env: &mut Env<'_, '_>) {
-        for id in self.down.iter().flat_map(|&bundle| self.of(bundle)) {
+        for id in self.down.iter().flat_map(|bundle| self.cohorts.ids(bundle)) {
             if !matches!(self.cohorts[id].state, State::Attached(_)) {
                 self.count_failed_sends(id, env);
             }
@@ -52,7 +52,7 @@ impl Clients {
     }
 
     pub(super) fn attach(&mut self, id: CohortId, process: ProcessId, env: &mut Env<'_, '_>) {
-        let bundle = self.bundle_of(id);
+        let bundle = id.bundle;
         debug_assert_eq!(
             env.facts.topics.host(bundle),
             Some(process),
@@ -80,8 +80,8 @@ impl Clients {
     }
 
     /// What the cohort itself still lacks, if the cluster lacks nothing.
-    fn waits_for(&self, id: CohortId, env: &Env<'_, '_>) -> Option<Cause> {
-        let cohort = &self.cohorts[id];
+    #[inline]
+    fn waits_for(cohort: &Cohort, env: &Env<'_, '_>) -> Option<Cause> {
         Some(match (cohort.state, cohort.blame) {
             (State::Absent | State::Attached(_), _) => return None,
             (State::Hanging(host), _) if env.facts.brokers.is_running(host) => Cause::Handoff,
@@ -107,7 +107,7 @@ impl Clients {
     /// full queue fails further sends at once, unless it blocks. Each topic has its own client.
     fn count_failed_sends(&self, id: CohortId, env: &mut Env<'_, '_>) {
         let (kind, client) = (self.kind(id, env), &env.cx.world().client);
-        let bundle = &env.facts.bundles[self.bundle_of(id)];
+        let bundle = &env.facts.bundles[id.bundle];
         let flow = bundle.flow.scaled(env.cx.traffic);
         if kind.side == Side::Consumer || flow.rate_in == 0.0 {
             return;

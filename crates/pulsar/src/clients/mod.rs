@@ -5,11 +5,12 @@
 
 mod attempt;
 mod books;
-
-use std::collections::BTreeSet;
+mod cohorts;
 
 pub(crate) use attempt::Answer;
-use rollcast_engine::{Draw, Draws, Span, Stream, Table, Ticker, Time, define_id};
+pub(crate) use cohorts::CohortId;
+use cohorts::{Blame, Cohort, Cohorts, Entry, State};
+use rollcast_engine::{Draw, Draws, IdSet, Span, Stream, Table, Ticker, Time};
 use rollcast_kube::{AddressId, ProcessId, Resolver};
 use rollcast_ledger::{Cause, Trigger};
 
@@ -18,71 +19,10 @@ use crate::cluster::Topics;
 use crate::message::{Cx, Env, Message, Timer};
 use crate::settings::CohortKind;
 
-define_id!(
-    /// Some of one bundle's producers, or of its consumers.
-    pub(crate) CohortId
-);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum State {
-    /// The bundle has no clients.
-    Absent,
-    Attached(ProcessId),
-    /// Connected to a broker that has fenced the topics, or that is silent.
-    Hanging(ProcessId),
-    /// Backing off.
-    Waiting,
-    /// On its way to a broker that will take it.
-    Connecting(ProcessId),
-    Loading(ProcessId),
-    /// A broker that is starting or frozen sits on its request.
-    Held(ProcessId),
-    /// A broker will answer once it sees the bundle's next record.
-    Deferred(ProcessId),
-}
-
-/// Why the last attempt failed, where the cluster's state no longer shows it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Blame {
-    Nothing,
-    Dns,
-    NoReadyBroker,
-    /// The bundle was given to this broker, which is registered but dead.
-    DeadChoice(ProcessId),
-    /// The request timed out behind a topic load that ends at this time.
-    SlowLoad(Time),
-}
-
-#[derive(Clone, Copy)]
-struct Cohort {
-    state: State,
-    /// Rises with each change of state, which makes an older timer stale.
-    epoch: u32,
-    outages: u32,
-    failures: u32,
-    blame: Blame,
-    /// When it was last attached.
-    cut_at: Time,
-    mandatory_stop: Option<Time>,
-    /// Where its connection to the service URL leads.
-    entry: Entry,
-    /// A name that its own DNS cache holds to be missing.
-    missing_name: Option<(AddressId, Time)>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Entry {
-    /// Made long ago, to a broker that is drawn when it first matters.
-    Original,
-    Broker(ProcessId),
-    Closed,
-}
-
 pub(crate) struct Clients {
-    /// A bundle's cohorts lie together, in the order of the client settings' kinds.
-    cohorts: Table<CohortId, Cohort>,
-    per_bundle: u32,
-    down: BTreeSet<BundleId>,
+    cohorts: Cohorts,
+    /// The bundles with an open window.
+    down: IdSet<BundleId>,
     /// When each broker will have answered the lookups that it has.
     lookups_done_at: Table<ProcessId, Time>,
     first_brokers: usize,
@@ -92,26 +32,10 @@ pub(crate) struct Clients {
 
 impl Clients {
     pub(crate) fn settled(bundles: &Bundles, topics: &Topics, draws: &Draws, cx: &Cx<'_>) -> Self {
-        let per_bundle = cx.world().client.cohorts.len();
-        let cohort = |bundle| Cohort {
-            state: topics.host(bundle).map_or(State::Absent, State::Attached),
-            epoch: 0,
-            outages: 0,
-            failures: 0,
-            blame: Blame::Nothing,
-            cut_at: Time::ZERO,
-            mandatory_stop: None,
-            entry: Entry::Original,
-            missing_name: None,
-        };
-        let mut cohorts = Table::default();
-        for (bundle, _) in bundles.iter() {
-            (0..per_bundle).for_each(|_| _ = cohorts.push(cohort(bundle)));
-        }
+        let hosts = bundles.iter().map(|(bundle, _)| topics.host(bundle));
         Self {
-            cohorts,
-            per_bundle: per_bundle as u32,
-            down: BTreeSet::new(),
+            cohorts: Cohorts::settled(hosts, cx.world().client.cohorts.len() as u8),
+            down: IdSet::default(),
             lookups_done_at: Table::default(),
             first_brokers: cx.pods.live_count(),
             resolver: Resolver::default(),
@@ -120,12 +44,12 @@ impl Clients {
     }
 
     /// The bundles with an open window.
-    pub(crate) fn down(&self) -> Vec<BundleId> {
-        self.down.iter().copied().collect()
+    pub(crate) fn down(&self) -> impl Iterator<Item = BundleId> {
+        self.down.iter()
     }
 
     pub(crate) fn is_down(&self, bundle: BundleId) -> bool {
-        self.down.contains(&bundle)
+        self.down.contains(bundle)
     }
 
     /// `host` no longer serves the bundle. If it `fences`, or is silent, nobody tells the clients.
@@ -138,7 +62,7 @@ impl Clients {
         env: &mut Env<'_, '_>,
     ) {
         let is_silent = env.facts.brokers.silent_since(host).is_some();
-        for id in self.of(bundle) {
+        for id in self.cohorts.ids(bundle) {
             if self.cohorts[id].state == State::Attached(host) {
                 self.cut_off(id, trigger, env);
                 self.enter(id, State::Hanging(host), None, env);
@@ -165,7 +89,7 @@ impl Clients {
         managers: &mut crate::managers::Managers,
         env: &mut Env<'_, '_>,
     ) {
-        for id in self.of(bundle) {
+        for id in self.cohorts.ids(bundle) {
             if self.cohorts[id].state == State::Hanging(host) {
                 match redirect.filter(|_| self.kind(id, env).follows_redirects) {
                     Some(address) => self.follow_redirect(id, address, managers, env),
@@ -203,7 +127,7 @@ impl Clients {
     pub(crate) fn thaw(&mut self, process: ProcessId, env: &mut Env<'_, '_>) {
         for id in self.waiting_on(process) {
             match self.cohorts[id].state {
-                State::Hanging(_) if env.facts.topics.host(self.bundle_of(id)) == Some(process) => {
+                State::Hanging(_) if env.facts.topics.host(id.bundle) == Some(process) => {
                     self.attach(id, process, env)
                 }
                 State::Hanging(_) => self.back_off(id, Span::ZERO, env),
@@ -223,17 +147,14 @@ impl Clients {
 
     /// The parts of a bundle that is served have its clients.
     pub(crate) fn split(&mut self, parent: BundleId) {
-        for _ in 0..2 {
-            self.of(parent).for_each(|id| _ = self.cohorts.push(self.cohorts[id]));
-        }
-        self.of(parent).for_each(|id| self.cohorts[id].state = State::Absent);
+        self.cohorts.split(parent);
     }
 
     fn cut_off(&mut self, id: CohortId, trigger: Trigger, env: &mut Env<'_, '_>) {
-        let (now, bundle) = (env.cx.now, self.bundle_of(id));
+        let (now, bundle) = (env.cx.now, id.bundle);
         let cohort = &mut self.cohorts[id];
         (cohort.cut_at, cohort.failures, cohort.mandatory_stop, cohort.blame) =
-            (now, 0, None, Blame::Nothing);
+            (now, 0, Time::NEVER, Blame::Nothing);
         cohort.outages += 1;
         if let Some(unit) = env.facts.bundles[bundle].unit.filter(|_| self.down.insert(bundle)) {
             env.cx.ledger.open(now, unit, trigger, Cause::Handoff);
@@ -248,7 +169,7 @@ impl Clients {
         if let Some(until) = until {
             env.cx.schedule(until, Timer::Client(id, cohort.epoch).into());
         }
-        let bundle = self.bundle_of(id);
+        let bundle = id.bundle;
         if !matches!(env.out.back(), Some(&Message::Changed(last)) if last == bundle) {
             env.send(Message::Changed(bundle));
         }
@@ -257,10 +178,7 @@ impl Clients {
     /// The client pings at a fixed period, and closes at the next tick if there was no answer.
     fn notices_silence(&self, id: CohortId, process: ProcessId, env: &Env<'_, '_>) -> Time {
         let period = env.cx.world().client.keep_alive;
-        let phase = self
-            .luck
-            .at(env.facts.bundles[self.bundle_of(id)].key, u64::MAX)
-            .fork((id.0 % self.per_bundle).into());
+        let phase = self.luck.at(env.facts.bundles[id.bundle].key, u64::MAX).fork(id.kind.into());
         let since = env.facts.brokers.silent_since(process).unwrap_or(env.cx.now);
         Ticker::new(Time::ZERO + phase.within(period), period).next_after(since) + period
     }
@@ -275,30 +193,19 @@ impl Clients {
             | State::Deferred(process) => process == broker,
             State::Absent | State::Attached(_) | State::Waiting => false,
         };
-        self.down.iter().flat_map(|&bundle| self.of(bundle)).filter(waits).collect()
+        self.down.iter().flat_map(|bundle| self.cohorts.ids(bundle)).filter(waits).collect()
     }
 
     /// The randomness of the cohort's present attempt.
     #[inline]
     fn draw(&self, id: CohortId, env: &Env<'_, '_>) -> Draw {
         let Cohort { outages, failures, .. } = self.cohorts[id];
-        let count =
-            u64::from(outages) << 40 | u64::from(failures) << 8 | u64::from(id.0 % self.per_bundle);
-        self.luck.at(env.facts.bundles[self.bundle_of(id)].key, count)
-    }
-
-    #[inline]
-    fn of(&self, bundle: BundleId) -> impl Iterator<Item = CohortId> + use<> {
-        (bundle.0 * self.per_bundle..(bundle.0 + 1) * self.per_bundle).map(CohortId)
-    }
-
-    #[inline]
-    fn bundle_of(&self, id: CohortId) -> BundleId {
-        BundleId(id.0 / self.per_bundle)
+        let count = u64::from(outages) << 40 | u64::from(failures) << 8 | u64::from(id.kind);
+        self.luck.at(env.facts.bundles[id.bundle].key, count)
     }
 
     #[inline]
     fn kind(&self, id: CohortId, env: &Env<'_, '_>) -> CohortKind {
-        env.cx.world().client.cohorts[(id.0 % self.per_bundle) as usize]
+        env.cx.world().client.cohorts[usize::from(id.kind)]
     }
 }

@@ -1,8 +1,6 @@
 //! The table of who owns what, and the rules by which a write wins or loses.
 
-use std::collections::BTreeSet;
-
-use rollcast_engine::{Table, Time};
+use rollcast_engine::{IdSet, Table, Time};
 use rollcast_kube::AddressId;
 use rollcast_ledger::Trigger;
 
@@ -111,12 +109,12 @@ impl Default for Row {
 pub(super) struct Channel {
     rows: Table<BundleId, Row>,
     holders: Holdings<AddressId>,
-    in_flight: BTreeSet<BundleId>,
+    in_flight: IdSet<BundleId>,
 }
 
 impl Channel {
     pub(super) fn new() -> Self {
-        Self { rows: Table::default(), holders: Holdings::new(), in_flight: BTreeSet::new() }
+        Self { rows: Table::default(), holders: Holdings::new(), in_flight: IdSet::default() }
     }
 
     #[inline]
@@ -147,8 +145,8 @@ impl Channel {
         self.holders.holders()
     }
 
-    pub(super) fn in_flight(&self) -> &BTreeSet<BundleId> {
-        &self.in_flight
+    pub(super) fn in_flight(&self) -> impl Iterator<Item = BundleId> {
+        self.in_flight.iter()
     }
 
     /// Applies a write, and returns whether it won. Of two racing writers the first wins, even
@@ -169,11 +167,11 @@ impl Channel {
         if old.state.holder() != record.state.holder() {
             self.holders.set(bundle, record.state.holder());
         }
-        match (old.state.is_in_flight(), record.state.is_in_flight()) {
-            (false, true) => self.in_flight.insert(bundle),
-            (true, false) => self.in_flight.remove(&bundle),
-            _ => false,
-        };
+        if record.state.is_in_flight() {
+            self.in_flight.insert(bundle);
+        } else {
+            self.in_flight.remove(bundle);
+        }
         true
     }
 

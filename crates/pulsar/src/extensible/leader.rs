@@ -139,7 +139,7 @@ impl Extensible {
         };
         let mut gone: BTreeSet<AddressId> = self.channel.holders().filter(is_gone).collect();
         let mut stuck = Vec::new();
-        for &bundle in self.channel.in_flight() {
+        for bundle in self.channel.in_flight() {
             match self.channel.record(bundle).state.parties().into_iter().flatten().find(is_gone) {
                 Some(address) => _ = gone.insert(address),
                 None if now - self.channel.written_at(bundle) > conf.channel.in_flight_timeout => {

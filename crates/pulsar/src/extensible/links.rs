@@ -37,7 +37,7 @@ struct Broken {
     next: Next,
     due: Time,
     failures: u32,
-    mandatory_stop: Option<Time>,
+    mandatory_stop: Time,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -131,7 +131,7 @@ impl Links {
                     next: Next::Notice,
                     due: Time::NEVER,
                     failures: 0,
-                    mandatory_stop: None,
+                    mandatory_stop: Time::NEVER,
                 };
                 let draw = self.luck.at(env.cx.pods.process(broker).key, self.breaks);
                 let link = self.broken.get_or_insert(broker, side, fresh);

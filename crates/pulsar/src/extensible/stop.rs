@@ -192,7 +192,7 @@ impl Extensible {
             let state = self.channel.record(bundle).state;
             state.holder() != Some(address) && state.parties().contains(&Some(address))
         };
-        let passing = self.channel.in_flight().iter().copied().filter(is_passing);
+        let passing = self.channel.in_flight().filter(is_passing);
         self.held(address).iter().copied().chain(passing).collect()
     }
 

@@ -23,9 +23,28 @@ impl Pulsar {
     /// Delivers messages until there are none.
     #[inline]
     pub(super) fn deliver(&mut self, cx: &mut Cx<'_>) {
-        while let Some(message) = self.outbox.pop_front() {
-            self.route(message, cx);
+        loop {
+            let mut all_changed = false;
+            while let Some(message) = self.outbox.pop_front() {
+                match message {
+                    // One look at every bundle, once the others are through, answers any number.
+                    Message::ChangedAll => all_changed = true,
+                    _ => self.route(message, cx),
+                }
+            }
+            if !all_changed {
+                return;
+            }
+            for bundle in self.clients.down().collect::<Vec<_>>() {
+                self.reconsider(bundle, cx);
+            }
         }
+    }
+
+    #[inline]
+    fn reconsider(&mut self, bundle: BundleId, cx: &mut Cx<'_>) {
+        self.clients.resume(bundle, &mut self.managers, lend!(self, cx));
+        self.clients.account(bundle, &self.managers, lend!(self, cx));
     }
 
     pub(super) fn route_signal(&mut self, process: ProcessId, signal: Signal, cx: &mut Cx<'_>) {
@@ -98,13 +117,7 @@ impl Pulsar {
             Message::Changed(bundle) => {
                 self.clients.account(bundle, &self.managers, lend!(self, cx))
             }
-            Message::Decided(bundle) => {
-                self.clients.resume(bundle, &mut self.managers, lend!(self, cx));
-                self.clients.account(bundle, &self.managers, lend!(self, cx));
-            }
-            Message::ChangedAll => {
-                out.extend(self.clients.down().into_iter().map(Message::Decided))
-            }
+            Message::Decided(bundle) => self.reconsider(bundle, cx),
             Message::Close { bundle, host, trigger, fences } => {
                 topics.close(bundle, host, bundles, cx);
                 self.evidence.closed(bundle, trigger, cx.now);

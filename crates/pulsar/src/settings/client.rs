@@ -80,16 +80,10 @@ impl Backoff {
     /// The wait before attempt number `failures` + 1. `stop_due` holds the time of the mandatory
     /// stop until it has been made.
     #[inline]
-    pub(crate) fn wait(
-        &self,
-        now: Time,
-        failures: u32,
-        stop_due: &mut Option<Time>,
-        draw: Draw,
-    ) -> Span {
+    pub(crate) fn wait(&self, now: Time, failures: u32, stop_due: &mut Time, draw: Draw) -> Span {
         let mut wait = (self.first * (1 << failures.min(40))).min(self.longest);
-        if let Some(stop) = stop_due.take_if(|stop| now + wait > *stop) {
-            wait = (stop - now).max(self.first);
+        if now + wait > *stop_due {
+            wait = (std::mem::replace(stop_due, Time::NEVER) - now).max(self.first);
         }
         let jittered = wait.scaled(self.least_jitter + 0.1 * draw.unit());
         if self.least_jitter < 0.95 { jittered.max(self.first) } else { jittered }
@@ -101,8 +95,8 @@ impl Backoff {
 
     /// When a client that starts to wait at `now` makes its mandatory stop.
     #[inline]
-    pub(crate) fn stop_due(&self, now: Time, side: Side) -> Option<Time> {
-        (side == Side::Producer).then(|| now + self.mandatory_stop)
+    pub(crate) fn stop_due(&self, now: Time, side: Side) -> Time {
+        if side == Side::Producer { now + self.mandatory_stop } else { Time::NEVER }
     }
 }
 

@@ -77,9 +77,9 @@ fn withhold_claimed(group: Group<'_>, mut owners: Vec<u32>) -> Vec<u32> {
 fn balance_equal(group: Group<'_>, topics: &[u32], claims: &Claims) -> Vec<u32> {
     let (least, mut extra_slots) = group.even_share(topics);
     let mut owners = group.unowned();
-    let mut short = Vec::new();
-    let mut open = Vec::new();
-    let mut kept = Vec::new();
+    let mut short = Vec::with_capacity(group.members.len());
+    let mut open = Vec::with_capacity(group.members.len());
+    let mut kept = Vec::with_capacity(2 * least + 2);
     for member in group.in_hash_order() {
         kept.clear();
         let claimed = group.members[member as usize].claims.iter().copied();

@@ -22,7 +22,7 @@ use crate::config::KafkaConfig;
 use crate::coordinator::{self, Coordinator};
 use crate::findings::{self, Evidence, Occupancy};
 use crate::log::Log;
-use crate::member::{self, Input, Member};
+use crate::member::{self, Alarm, Input, Member};
 use crate::profile::Spec;
 use crate::protocol::{MemberId, Request};
 use crate::topics::{MOST_PARTITIONS, Topics};
@@ -47,6 +47,7 @@ pub struct Kafka {
     luck: Stream,
     default_client_id: Arc<str>,
     requests: VecDeque<(MemberId, Request)>,
+    alarms: Vec<(Time, Alarm)>,
     member_outputs: Vec<member::Output>,
     coordinator_outputs: Vec<coordinator::Output>,
 }
@@ -65,8 +66,7 @@ pub struct Event(Timer);
 #[derive(Clone, Copy, Debug)]
 enum Timer {
     Coordinator,
-    Member(MemberId),
-    Beat(MemberId),
+    Member(MemberId, Alarm),
     Started(ProcessId),
     CloseBegins(ProcessId),
     ShutdownPhaseEnds(ProcessId),
@@ -157,6 +157,7 @@ impl Workload for Kafka {
             luck: cx.draws.stream("kafka"),
             default_client_id: "consumer".into(),
             requests: VecDeque::new(),
+            alarms: Vec::new(),
             member_outputs: Vec::new(),
             coordinator_outputs: Vec::new(),
         };
@@ -180,8 +181,8 @@ impl Workload for Kafka {
     fn handle(&mut self, Event(timer): Event, cx: &mut Cx<'_>) {
         match timer {
             Timer::Coordinator => self.coordinator.wake(cx.now),
-            Timer::Member(member) => self.tell(member, Input::Timer, cx),
-            Timer::Beat(member) => self.drive(member, cx, Member::beat),
+            Timer::Member(member, Alarm::Timer) => self.tell(member, Input::Timer, cx),
+            Timer::Member(member, Alarm::Beat) => self.drive(member, cx, Member::beat),
             Timer::Started(process) => self.start_polling(process, cx),
             Timer::CloseBegins(process) => self.close(process, cx),
             Timer::ShutdownPhaseEnds(process) => self.give_up_closing(process, cx),

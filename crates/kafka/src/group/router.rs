@@ -33,13 +33,20 @@ impl Kafka {
                 now,
                 log: &mut self.log,
                 coordinator: &self.coordinator,
+                member: id,
                 out: &mut self.member_outputs,
+                requests: &mut self.requests,
+                alarms: &mut self.alarms,
                 every_tick,
             },
         );
         if was_behind && !member.is_behind() {
             self.last_behind = cx.now;
         }
+        for &(at, alarm) in &self.alarms {
+            cx.schedule(at, Event(Timer::Member(id, alarm)));
+        }
+        self.alarms.clear();
         if !self.member_outputs.is_empty() {
             self.hear_outputs(id, cx);
         }
@@ -73,9 +80,6 @@ impl Kafka {
     fn hear_member(&mut self, member: MemberId, output: Output, cx: &mut Cx<'_>) {
         let process = self.members[member].process;
         match output {
-            Output::Send(request) => self.requests.push_back((member, request)),
-            Output::TimerAt(at) => cx.schedule(at, Event(Timer::Member(member))),
-            Output::BeatAt(at) => cx.schedule(at, Event(Timer::Beat(member))),
             Output::Gained(partitions) => self.outages.warm(cx.now, &partitions, member, cx.ledger),
             Output::Serving(partitions) => self.see_serving(member, &partitions, cx),
             Output::GainedAtOnce(partitions) => {

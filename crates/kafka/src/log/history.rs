@@ -1,4 +1,4 @@
-//! How fast records arrive on each partition, now and in the past.
+//! How fast records used to arrive on each partition. The present rate is in the partition's row.
 
 use rollcast_engine::Time;
 
@@ -8,47 +8,41 @@ struct Era {
     rates: Vec<f64>,
 }
 
-pub(super) struct Traffic {
-    current: Era,
+pub(super) struct History {
+    last_change: Time,
     /// Oldest first.
-    past: Vec<Era>,
+    eras: Vec<Era>,
 }
 
-impl Traffic {
-    /// These rates have always held.
-    pub(super) fn new(rates: Vec<f64>) -> Self {
-        Self { current: Era { since: Time::from_micros(i64::MIN), rates }, past: Vec::new() }
+impl History {
+    /// The present rates have always held.
+    pub(super) fn new() -> Self {
+        Self { last_change: Time::from_micros(i64::MIN), eras: Vec::new() }
     }
 
-    pub(super) fn change(&mut self, now: Time, rates: Vec<f64>) {
-        self.past.push(std::mem::replace(&mut self.current, Era { since: now, rates }));
+    /// These `rates` have held since the last change, and end now.
+    pub(super) fn end_era(&mut self, now: Time, rates: Vec<f64>) {
+        self.eras.push(Era { since: std::mem::replace(&mut self.last_change, now), rates });
     }
 
+    /// The records produced between two moments on a partition that now has this `rate`.
     #[inline]
-    pub(super) fn rate(&self, partition: u32) -> f64 {
-        self.current.rates[partition as usize]
-    }
-
-    /// The records produced between two moments.
-    #[inline]
-    pub(super) fn records(&self, partition: u32, from: Time, to: Time) -> f64 {
-        if from < self.current.since {
-            return self.records_across_eras(partition, from, to);
+    pub(super) fn records(&self, partition: u32, rate: f64, from: Time, to: Time) -> f64 {
+        let since_change = rate * (to - from.max(self.last_change)).as_secs_f64();
+        if from < self.last_change {
+            return self.add_past(since_change, partition, from, to.min(self.last_change));
         }
-
-        self.rate(partition)
-            * (to.max(from).as_micros().saturating_sub(from.as_micros()) as f64 / 1e6)
+        since_change
     }
 
     #[cold]
-    fn records_across_eras(&self, partition: u32, from: Time, mut to: Time) -> f64 {
-        let mut records = 0.0;
-        for era in [&self.current].into_iter().chain(self.past.iter().rev()) {
-            records += era.rates[partition as usize] * (to - from.max(era.since)).as_secs_f64();
-            to = to.min(era.since);
+    fn add_past(&self, mut records: f64, partition: u32, from: Time, mut to: Time) -> f64 {
+        for era in self.eras.iter().rev() {
             if to <= from {
                 break;
             }
+            records += era.rates[partition as usize] * (to - from.max(era.since)).as_secs_f64();
+            to = to.min(era.since);
         }
         records
     }

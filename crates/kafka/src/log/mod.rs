@@ -3,20 +3,20 @@
 //! Traffic is a fluid, and an offset is the time at which its record was produced. Offsets are
 //! therefore exact, and a record's delay is a subtraction.
 
+mod history;
 mod lag;
-mod traffic;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use rollcast_engine::{Span, Time};
 
+use self::history::History;
 use self::lag::Meter;
-use self::traffic::Traffic;
 
 pub(crate) struct Log {
     partitions: Vec<Partition>,
-    traffic: Traffic,
+    history: History,
     topics: Vec<Topic>,
     total: Meter,
     /// Records that a new owner jumped over. They are lost unless the old one still gets to them.
@@ -32,7 +32,10 @@ struct Partition {
     streams: u32,
     /// The highest offset that anyone has processed, as of the last change to `streams`.
     processed: Time,
-    committed: Option<Time>,
+    /// [`Time::NEVER`] if there is none, which keeps the row to half a cache line.
+    committed: Time,
+    /// The records a second that arrive now.
+    rate: f64,
 }
 
 #[derive(Clone, Default)]
@@ -55,15 +58,16 @@ pub(crate) struct Totals {
 impl Log {
     /// Partitions of these topics and rates, all processed and committed up to time zero.
     pub(crate) fn new(topic_of: &[u32], rates: Vec<f64>, traced: bool) -> Self {
-        let partition = |&topic| Partition {
+        let partition = |(&topic, rate)| Partition {
             topic,
             streams: 0,
             processed: Time::ZERO,
-            committed: Some(Time::ZERO),
+            committed: Time::ZERO,
+            rate,
         };
         let mut log = Self {
-            partitions: topic_of.iter().map(partition).collect(),
-            traffic: Traffic::new(rates),
+            partitions: topic_of.iter().zip(rates).map(partition).collect(),
+            history: History::new(),
             topics: vec![Topic::default(); topic_of.last().map_or(0, |&last| last as usize + 1)],
             total: if traced { Meter::traced() } else { Meter::default() },
             gaps: BTreeMap::new(),
@@ -79,7 +83,7 @@ impl Log {
     /// Makes a partition start the run with its records since `processed` still to do.
     pub(crate) fn start_behind(&mut self, partition: u32, processed: Time, committed: Time) {
         let row = &mut self.partitions[partition as usize];
-        (row.processed, row.committed) = (processed, Some(committed));
+        (row.processed, row.committed) = (processed, committed);
         let backlog = self.records(partition, processed, Time::ZERO);
         self.work -= backlog;
         self.shift_lag(Time::ZERO, partition, backlog, 0.0);
@@ -92,7 +96,7 @@ impl Log {
         self.work += backlog;
         self.count_overlap(now, partition);
         let row = &mut self.partitions[partition as usize];
-        (row.processed, row.committed) = (now, committed);
+        (row.processed, row.committed) = (now, committed.unwrap_or(Time::NEVER));
     }
 
     pub(crate) fn set_rates(&mut self, now: Time, rates: Vec<f64>) {
@@ -101,17 +105,19 @@ impl Log {
                 self.shift_lag(now, partition, 0.0, rate - self.rate(partition));
             }
         }
-        self.traffic.change(now, rates);
+        let rows = self.partitions.iter_mut().zip(rates);
+        let ended = rows.map(|(row, rate)| std::mem::replace(&mut row.rate, rate));
+        self.history.end_era(now, ended.collect());
     }
 
     #[inline]
     pub(crate) fn rate(&self, partition: u32) -> f64 {
-        self.traffic.rate(partition)
+        self.partitions[partition as usize].rate
     }
 
     #[inline]
     pub(crate) fn records(&self, partition: u32, from: Time, to: Time) -> f64 {
-        self.traffic.records(partition, from, to)
+        self.history.records(partition, self.rate(partition), from, to)
     }
 
     #[inline]
@@ -135,12 +141,12 @@ impl Log {
 
     #[inline]
     pub(crate) fn committed(&self, partition: u32) -> Option<Time> {
-        self.partitions[partition as usize].committed
+        Some(self.partitions[partition as usize].committed).filter(|&at| at != Time::NEVER)
     }
 
     #[inline]
     pub(crate) fn commit(&mut self, partition: u32, offset: Time) {
-        self.partitions[partition as usize].committed = Some(offset);
+        self.partitions[partition as usize].committed = offset;
     }
 
     /// The highest offset that anyone has processed.
@@ -210,7 +216,8 @@ impl Log {
         match self.gaps.get_mut(&partition) {
             Some((start, end)) if (from..to).contains(start) => {
                 let reached = to.min(*end);
-                self.traffic.records(partition, std::mem::replace(start, reached), reached)
+                let start = std::mem::replace(start, reached);
+                self.records(partition, start, reached)
             }
             _ => 0.0,
         }
@@ -254,7 +261,7 @@ impl Log {
     fn count_overlap(&mut self, now: Time, partition: u32) {
         let row = &mut self.partitions[partition as usize];
         if row.streams > 1 {
-            let records = self.traffic.records(partition, row.processed, now);
+            let records = self.history.records(partition, row.rate, row.processed, now);
             self.topics[row.topic as usize].totals.duplicates +=
                 f64::from(row.streams - 1) * records;
         }

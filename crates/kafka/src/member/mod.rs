@@ -11,6 +11,7 @@ mod reader;
 mod shortcuts;
 mod thread;
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use rollcast_engine::{Draw, Span, Time};
@@ -95,11 +96,16 @@ pub(crate) enum Input {
     Thaw,
 }
 
+/// Which of its threads a member wants woken.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Alarm {
+    Timer,
+    Beat,
+}
+
+/// What a member does that the books must know.
 #[derive(Debug)]
 pub(crate) enum Output {
-    Send(Request),
-    TimerAt(Time),
-    BeatAt(Time),
     /// Its assign callback begins.
     Gained(Vec<u32>),
     /// As `Gained` and then `Serving`, with a callback that takes no time.
@@ -134,18 +140,21 @@ pub(crate) struct Context<'a> {
     pub(crate) now: Time,
     pub(crate) log: &'a mut Log,
     pub(crate) coordinator: &'a Coordinator,
+    pub(crate) member: MemberId,
     pub(crate) out: &'a mut Vec<Output>,
+    pub(crate) requests: &'a mut VecDeque<(MemberId, Request)>,
+    pub(crate) alarms: &'a mut Vec<(Time, Alarm)>,
     /// Whether to schedule even the ticks that change nothing.
     pub(crate) every_tick: bool,
 }
 
 impl Context<'_> {
     fn send(&mut self, request: Request) {
-        self.out.push(Output::Send(request));
+        self.requests.push_back((self.member, request));
     }
 
     fn remind(&mut self, at: Time) {
-        self.out.push(Output::TimerAt(at));
+        self.alarms.push((at, Alarm::Timer));
     }
 }
 
@@ -235,11 +244,11 @@ impl Member {
         self.conclude(cx);
     }
 
-    /// A time that it asked for with [`Output::BeatAt`] has come.
+    /// The time of an [`Alarm::Beat`] has come.
     pub(crate) fn beat(&mut self, cx: &mut Context<'_>) {
         if self.heart.take_due(cx.now) {
             cx.send(Request::Heartbeat(self.classic.generation));
-            cx.out.extend(self.heart.schedule(cx.now, cx.every_tick).map(Output::BeatAt));
+            self.plan_beat(cx);
         }
     }
 
@@ -320,10 +329,15 @@ impl Member {
 
     /// Schedules what the latest input has made necessary.
     fn conclude(&mut self, cx: &mut Context<'_>) {
-        if let Some(beat) = self.heart.schedule(cx.now, cx.every_tick) {
-            cx.out.push(Output::BeatAt(beat));
-        }
+        self.plan_beat(cx);
         self.plan_commits(cx);
+    }
+
+    #[inline]
+    fn plan_beat(&mut self, cx: &mut Context<'_>) {
+        if let Some(beat) = self.heart.schedule(cx.now, cx.every_tick) {
+            cx.alarms.push((beat, Alarm::Beat));
+        }
     }
 
     fn restart_heart(&mut self, at: Time) {

@@ -210,7 +210,7 @@ mod tests {
     fn a_transfer_passes_through_releasing_and_assigning() {
         let mut channel = owned_by_a();
         assert!(write(&mut channel, 10, State::Releasing { from: A, to: Some(B) }));
-        assert_eq!((channel.held(A), channel.in_flight().len()), (&[BUNDLE][..], 1));
+        assert_eq!((channel.held(A), channel.in_flight().count()), (&[BUNDLE][..], 1));
         assert!(!write(&mut channel, 11, State::Owned { by: B, from: Some(A) }));
         assert!(!write(&mut channel, 11, State::Free));
         assert!(write(&mut channel, 11, State::Assigning { to: B, from: Some(A) }));
@@ -218,7 +218,7 @@ mod tests {
         assert!(write(&mut channel, 12, State::Owned { by: B, from: Some(A) }));
 
         assert_eq!(
-            (channel.held(A).len(), channel.held(B).len(), channel.in_flight().len()),
+            (channel.held(A).len(), channel.held(B).len(), channel.in_flight().count()),
             (0, 1, 0)
         );
         assert_eq!(

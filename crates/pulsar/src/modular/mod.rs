@@ -293,7 +293,7 @@ impl Modular {
     }
 
     pub(crate) fn deregistered(&mut self, broker: ProcessId, env: &mut Env<'_, '_>) {
-        self.view.remove(broker, env);
+        self.view.remove(broker);
         if let Some(leadership) = &mut self.leadership {
             leadership.shedder.forget(env.cx.pods.process(broker).address.0);
         }

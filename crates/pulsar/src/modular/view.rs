@@ -42,6 +42,8 @@ pub(super) struct Report {
     pub(super) flow: Flow,
     /// In order of their ids, each with its history.
     bundles: Vec<(BundleId, u32)>,
+    /// How many of them each run of one namespace has.
+    runs: Vec<(GroupId, i32)>,
     histories: Vec<History>,
     version: Option<u32>,
     /// The latest sample: a factor on each bundle's traffic.
@@ -124,9 +126,9 @@ impl View {
         let mut report = self.reports.entry(broker).take().unwrap_or_default();
         report.fold(self.refreshes);
         if report.version != Some(meter.stats.version) {
-            self.count(broker, &report, -1, &env.facts.bundles);
+            self.count(broker, &report, -1);
             report.relist(&meter.stats, &env.facts.bundles, env.conf(broker));
-            self.count(broker, &report, 1, &env.facts.bundles);
+            self.count(broker, &report, 1);
             report
                 .bundles
                 .iter()
@@ -143,9 +145,9 @@ impl View {
     }
 
     /// The broker leaves the view, and the history of its bundles with it.
-    pub(super) fn remove(&mut self, broker: ProcessId, env: &Env<'_, '_>) {
+    pub(super) fn remove(&mut self, broker: ProcessId) {
         if let Some(report) = self.reports.entry(broker).take() {
-            self.count(broker, &report, -1, &env.facts.bundles);
+            self.count(broker, &report, -1);
         }
         self.oversized.remove(&broker);
         self.refreshes += 1;
@@ -191,12 +193,9 @@ impl View {
         Some(report)
     }
 
-    fn count(&mut self, broker: ProcessId, report: &Report, sign: i32, bundles: &Bundles) {
-        for run in report
-            .bundles
-            .chunk_by(|one, other| bundles[one.0].namespace == bundles[other.0].namespace)
-        {
-            self.counts.entry(bundles[run[0].0].namespace).add(broker, sign * run.len() as i32);
+    fn count(&mut self, broker: ProcessId, report: &Report, sign: i32) {
+        for &(namespace, count) in &report.runs {
+            self.counts.entry(namespace).add(broker, sign * count);
         }
     }
 }
@@ -275,6 +274,7 @@ impl Report {
         let mut old = old.into_iter().peekable();
         self.splits_above = f64::INFINITY;
         self.bundles.reserve(stats.bundles.len());
+        self.runs.clear();
         for &bundle in &stats.bundles {
             while old.next_if(|&(other, _)| other < bundle).is_some() {}
             let before = old
@@ -286,6 +286,10 @@ impl Report {
             });
             self.histories[history].rate += bundles[bundle].flow.rate();
             self.bundles.push((bundle, history as u32));
+            match self.runs.last_mut() {
+                Some((namespace, count)) if *namespace == bundles[bundle].namespace => *count += 1,
+                _ => self.runs.push((bundles[bundle].namespace, 1)),
+            }
             self.splits_above = self.splits_above.min(bundles.splits_above(bundle, conf));
         }
         self.version = Some(stats.version);

@@ -88,7 +88,12 @@ impl Ledger {
         });
         self.each_tally(group, |tally| tally.replace(now, None, Some(weight)));
         if let Some(timeline) = &mut self.timeline {
-            timeline.units.push(timeline::Unit { name: name(), group, retired: None });
+            timeline.units.push(timeline::Unit {
+                name: name(),
+                group,
+                retired: None,
+                scores: Vec::new(),
+            });
             timeline.ownership.extend(owner.map(|owner| Ownership {
                 at: now,
                 unit,

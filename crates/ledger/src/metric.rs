@@ -34,6 +34,7 @@ vocabulary! {
         BystanderSeconds = "bystander_seconds", "Kafka: the part of `unavailable_seconds` whose owner was neither stopping nor dead.";
         OverlapSeconds = "overlap_seconds", "Kafka: partition-seconds in which two members both believed that they held a partition.";
         PeakLag = "peak_lag", "Kafka: the peak of records produced but not yet processed, for the whole group.";
+        PeakPartitionLag = "peak_partition_lag", "Kafka: the same for the worst single partition.";
         Duplicates = "duplicates", "Kafka: records processed more than once.";
         LostMessages = "lost_messages", "Kafka: records that were committed but never processed.";
         SkippedMessages = "skipped_messages", "Kafka: unreadable records that were skipped.";

@@ -3,7 +3,7 @@
 
 use rollcast_engine::{Span, Table, Time};
 
-use crate::{Cause, GroupId, OwnerId, Trigger, UnitId};
+use crate::{Cause, GroupId, Metric, OwnerId, Trigger, UnitId};
 
 /// The history of one run.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -39,6 +39,8 @@ pub struct Unit {
     pub group: GroupId,
     /// When a split ended it.
     pub retired: Option<Time>,
+    /// A partition's own lag, duplicates and loss.
+    pub scores: Vec<(Metric, f64)>,
 }
 
 /// A pod entered a state.

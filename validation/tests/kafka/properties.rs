@@ -117,6 +117,9 @@ fn the_books_balance_whatever_goes_wrong() {
             "{text}"
         );
         assert!(get(&scores, BystanderSeconds) <= unavailable + 1e-6, "{text}");
+        let (worst, all) = (get(&scores, PeakPartitionLag), get(&scores, PeakLag));
+        // Only the group's lag shows the progress inside a batch, which can be part of a record.
+        assert!(worst < all + 1.0, "{worst} of {all} with seed {case} of\n{text}");
         assert!(
             scores.metrics.iter().all(|(_, value)| value.is_finite() && value >= 0.0),
             "{text}"

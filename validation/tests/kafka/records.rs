@@ -3,7 +3,7 @@
 use rollcast_ledger::Cause;
 use rollcast_ledger::Metric::*;
 
-use crate::{Settings, assert_always, assert_fix_helps, group};
+use crate::{Settings, assert_always, assert_fix_helps, group, timeline};
 
 const CRASH: &str = "{at: 10s, crash: consumer-0}";
 
@@ -18,6 +18,22 @@ fn a_crash_repeats_the_records_since_the_last_commit() {
     assert_always(&runs, LostMessages, 0.0, 0.0);
     assert_always(&group().runs(), Duplicates, 0.0, 0.0);
     assert_fix_helps(&crashed, "auto-commit-duplicates", Duplicates);
+}
+
+#[test]
+fn each_partition_has_its_own_lag_and_duplicates() {
+    let hot = "kafka.topics=[{name: orders, partitions: 3, partition_rates: [100, 10, 1]}]";
+    let crashed = group().fixed_ids().set(hot).suffering(CRASH);
+    let partitions = timeline(&crashed).units;
+    let own = |metric| -> Vec<f64> {
+        let scores = partitions.rows().iter().flat_map(|partition| &partition.scores);
+        scores.filter(|score| score.0 == metric).map(|score| score.1).collect()
+    };
+
+    // The static member on the hot partition is away for its 20 s start, and nobody else stops.
+    let (lag, duplicates) = (own(PeakPartitionLag), own(Duplicates));
+    assert!((2000.0..2200.0).contains(&lag[0]) && lag[1..] == [0.0, 0.0], "{lag:?}");
+    assert!(duplicates[0] > 0.0 && duplicates[1..] == [0.0, 0.0], "{duplicates:?}");
 }
 
 #[test]
@@ -46,6 +62,7 @@ fn lag_grows_in_a_pause_and_drains_at_the_spare_capacity() {
 
     // 20,000 records pile up, and drain at 1,000 or 250 a second less the 200 that arrive.
     assert_always(&stalled.runs(), PeakLag, 19_990.0, 20_010.0);
+    assert_always(&stalled.runs(), PeakPartitionLag, 9_995.0, 10_005.0);
     assert_always(&stalled.runs(), UnavailableSeconds, 0.0, 0.0);
     assert_always(&stalled.runs(), SettleSeconds, 124.0, 127.0);
     assert_always(&stalled.set("kafka.timing.record=4ms").runs(), SettleSeconds, 470.0, 505.0);

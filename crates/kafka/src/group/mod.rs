@@ -21,7 +21,7 @@ use self::traffic::Demand;
 use crate::config::KafkaConfig;
 use crate::coordinator::{self, Coordinator};
 use crate::findings::{self, Evidence, Occupancy};
-use crate::log::Log;
+use crate::log::{Log, whole};
 use crate::member::{self, Alarm, Input, Member};
 use crate::profile::Spec;
 use crate::protocol::{MemberId, Request};
@@ -247,29 +247,39 @@ impl Workload for Kafka {
             self.members[id].member.book_work(cx.now, &mut self.log);
         }
         self.outages.finish(cx.now, cx.ledger);
-        for (topic, totals) in (0..).zip(self.log.finish(cx.now)) {
-            let group = self.outages.group(topic);
-            // Sums of fractions of a record leave crumbs, which would read as faults.
-            let whole = |records: f64| if records < 1e-3 { 0.0 } else { records };
-            cx.ledger.add_in(group, Metric::Duplicates, whole(totals.duplicates));
-            cx.ledger.add_in(group, Metric::LostMessages, whole(totals.lost));
-            cx.ledger.add_in(group, Metric::SkippedMessages, whole(totals.skipped));
-            cx.ledger.raise_in(group, Metric::PeakLag, whole(totals.peak_lag));
-            cx.ledger.raise_in(group, Metric::MaxDelaySeconds, totals.max_delay.as_secs_f64());
-        }
-        if cx.ledger.metric(Metric::PeakLag) > 0.0 {
-            cx.ledger.raise(Metric::PeakLag, self.log.peak_lag());
-        }
+        self.score_records(cx);
         cx.ledger.add(Metric::Rebalances, self.coordinator.generation() as f64);
-        for &(at, lag) in self.log.lag_trace() {
-            cx.ledger.sample(at, Series::Lag, Subject::Cluster, lag);
-        }
         self.evidence.unread_topic = self.outages.never_served().map(|at| self.log.topic(at));
         findings::diagnose(&self.evidence, &occupancy, &self.demand.layout, ending, cx.scene())
     }
 }
 
 impl Kafka {
+    fn score_records(&mut self, cx: &mut Cx<'_>) {
+        for (topic, (totals, peak_lag)) in (0..).zip(self.log.finish(cx.now)) {
+            let group = self.outages.group(topic);
+            for (metric, amount) in totals.sums() {
+                cx.ledger.add_in(group, metric, amount);
+            }
+            for (metric, peak) in totals.peaks() {
+                cx.ledger.raise_in(group, metric, peak);
+            }
+            cx.ledger.raise_in(group, Metric::PeakLag, whole(peak_lag));
+        }
+        cx.ledger.raise(Metric::PeakLag, whole(self.log.peak_lag()));
+
+        for &(at, lag) in self.log.lag_trace() {
+            cx.ledger.sample(at, Series::Lag, Subject::Cluster, lag);
+        }
+        for (partition, totals) in (0..).zip(self.log.by_partition()) {
+            if let (Some(unit), Some(timeline)) =
+                (self.outages.unit(partition), cx.ledger.timeline())
+            {
+                timeline.units[unit].scores.extend(totals.peaks().into_iter().chain(totals.sums()));
+            }
+        }
+    }
+
     fn occupancy(&self, id: MemberId, cx: &Cx<'_>) -> Occupancy {
         let Resident { member, process, .. } = &self.members[id];
         Occupancy {

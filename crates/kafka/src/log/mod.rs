@@ -5,20 +5,24 @@
 
 mod history;
 mod lag;
+mod totals;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use rollcast_engine::{Span, Time};
+use rollcast_engine::Time;
 
 use self::history::History;
 use self::lag::Meter;
+pub(crate) use self::totals::{Totals, whole};
 
 pub(crate) struct Log {
     partitions: Vec<Partition>,
     history: History,
     topics: Vec<Topic>,
     total: Meter,
+    /// Empty unless the log is traced.
+    by_partition: Vec<Totals>,
     /// Records that a new owner jumped over. They are lost unless the old one still gets to them.
     gaps: BTreeMap<u32, (Time, Time)>,
     /// Every record that anyone worked on, for the check that none goes missing.
@@ -45,16 +49,6 @@ struct Topic {
     totals: Totals,
 }
 
-/// What became of one topic's records.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Totals {
-    pub(crate) peak_lag: f64,
-    pub(crate) duplicates: f64,
-    pub(crate) lost: f64,
-    pub(crate) skipped: f64,
-    pub(crate) max_delay: Span,
-}
-
 impl Log {
     /// Partitions of these topics and rates, all processed and committed up to time zero.
     pub(crate) fn new(topic_of: &[u32], rates: Vec<f64>, traced: bool) -> Self {
@@ -70,6 +64,7 @@ impl Log {
             history: History::new(),
             topics: vec![Topic::default(); topic_of.last().map_or(0, |&last| last as usize + 1)],
             total: if traced { Meter::traced() } else { Meter::default() },
+            by_partition: vec![Totals::default(); if traced { topic_of.len() } else { 0 }],
             gaps: BTreeMap::new(),
             work: 0.0,
         };
@@ -173,8 +168,7 @@ impl Log {
         }
         row.processed = to;
         if all > 0.0 {
-            let max_delay = &mut self.topics[row.topic as usize].totals.max_delay;
-            *max_delay = (begun - from).max(*max_delay);
+            self.see_backlog(partition, from, begun);
             self.work += all;
             self.shift_lag(now, partition, -all, 0.0);
         }
@@ -203,11 +197,28 @@ impl Log {
         if row.streams == 0 {
             row.processed = processed.max(to);
         }
-        let totals = &mut self.topics[row.topic as usize].totals;
-        totals.duplicates += all - fresh - recovered;
-        totals.lost += passed_over - recovered;
+        self.book(partition, |totals| {
+            totals.duplicates += all - fresh - recovered;
+            totals.lost += passed_over - recovered;
+        });
         if fresh > 0.0 {
-            totals.max_delay = totals.max_delay.max(begun - from.max(processed));
+            self.see_backlog(partition, from.max(processed), begun);
+        }
+    }
+
+    /// The records from `oldest` on have waited `until` then. A backlog peaks as work on it begins.
+    #[inline]
+    fn see_backlog(&mut self, partition: u32, oldest: Time, until: Time) {
+        let records = self.records(partition, oldest, until);
+        self.book(partition, |totals| totals.see_backlog(records, until - oldest));
+    }
+
+    #[inline]
+    fn book(&mut self, partition: u32, change: impl Fn(&mut Totals)) {
+        let topic = self.topic(partition);
+        change(&mut self.topics[topic as usize].totals);
+        if let Some(totals) = self.by_partition.get_mut(partition as usize) {
+            change(totals);
         }
     }
 
@@ -225,8 +236,7 @@ impl Log {
 
     /// Of the records just processed, this many could not be read and were dropped.
     pub(crate) fn skip(&mut self, partition: u32, records: f64) {
-        let topic = self.topic(partition);
-        self.topics[topic as usize].totals.skipped += records;
+        self.book(partition, |totals| totals.skipped += records);
     }
 
     /// A member that has processed everything up to now goes on doing so.
@@ -259,14 +269,13 @@ impl Log {
     /// Brings a streamed partition up to `now`. Every stream but one repeats the work.
     #[inline]
     fn count_overlap(&mut self, now: Time, partition: u32) {
-        let row = &mut self.partitions[partition as usize];
-        if row.streams > 1 {
-            let records = self.history.records(partition, row.rate, row.processed, now);
-            self.topics[row.topic as usize].totals.duplicates +=
-                f64::from(row.streams - 1) * records;
+        let Partition { streams, processed, .. } = self.partitions[partition as usize];
+        if streams > 1 {
+            let repeated = f64::from(streams - 1) * self.records(partition, processed, now);
+            self.book(partition, |totals| totals.duplicates += repeated);
         }
-        if row.streams > 0 {
-            row.processed = now;
+        if streams > 0 {
+            self.partitions[partition as usize].processed = now;
         }
     }
 
@@ -280,15 +289,14 @@ impl Log {
         }
     }
 
-    /// Each topic's totals. All streams and batches must have ended.
-    pub(crate) fn finish(&mut self, now: Time) -> Vec<Totals> {
+    /// Each topic's totals and peak lag. All streams and batches must have ended.
+    pub(crate) fn finish(&mut self, now: Time) -> Vec<(Totals, f64)> {
         let (mut produced, mut lag) = (0.0, 0.0);
         for partition in self.all() {
-            let Partition { topic, processed, .. } = self.partitions[partition as usize];
+            let processed = self.partitions[partition as usize].processed;
             let backlog = self.records(partition, processed, now);
-            let totals = &mut self.topics[topic as usize].totals;
             if backlog > 0.0 {
-                totals.max_delay = totals.max_delay.max(now - processed);
+                self.see_backlog(partition, processed, now);
             }
             produced += self.records(partition, Time::ZERO, now);
             lag += backlog;
@@ -303,7 +311,12 @@ impl Log {
         if let [only] = &mut self.topics[..] {
             only.meter = self.total.clone();
         }
-        self.topics.iter().map(|t| Totals { peak_lag: t.meter.peak(), ..t.totals }).collect()
+        self.topics.iter().map(|topic| (topic.totals, topic.meter.peak())).collect()
+    }
+
+    /// Each partition's totals, if the log is traced.
+    pub(crate) fn by_partition(&self) -> &[Totals] {
+        &self.by_partition
     }
 
     pub(crate) fn peak_lag(&self) -> f64 {
@@ -322,6 +335,8 @@ impl Log {
 
 #[cfg(test)]
 mod tests {
+    use rollcast_engine::Span;
+
     use super::*;
 
     const AT: fn(i64) -> Time = Time::from_secs;
@@ -338,8 +353,8 @@ mod tests {
         log.end_stream(AT(8), 0, AT(0), AT(8));
         log.process(AT(20), 0, AT(5), AT(20), AT(20));
 
-        let totals = log.finish(AT(20))[0];
-        assert_eq!((totals.duplicates, totals.peak_lag, totals.lost), (30.0, 120.0, 0.0));
+        let (totals, peak_lag) = log.finish(AT(20))[0];
+        assert_eq!((totals.duplicates, peak_lag, totals.lost), (30.0, 120.0, 0.0));
         assert_eq!(totals.max_delay, Span::from_secs(12));
     }
 
@@ -349,7 +364,7 @@ mod tests {
         log.process(AT(10), 0, AT(4), AT(10), AT(10));
         log.process(AT(11), 0, AT(0), AT(3), AT(11));
 
-        let totals = log.finish(AT(11))[0];
+        let (totals, _) = log.finish(AT(11))[0];
         assert_eq!((totals.lost, totals.duplicates), (10.0, 0.0));
     }
 
@@ -361,8 +376,8 @@ mod tests {
         log.end_stream(AT(5), 0, AT(0), AT(5));
         log.end_stream(AT(9), 0, AT(3), AT(9));
 
-        let totals = log.finish(AT(9))[0];
-        assert_eq!((totals.duplicates, totals.peak_lag), (20.0, 0.0));
+        let (totals, peak_lag) = log.finish(AT(9))[0];
+        assert_eq!((totals.duplicates, peak_lag), (20.0, 0.0));
     }
 
     #[test]
@@ -371,6 +386,6 @@ mod tests {
         log.set_rates(AT(2), vec![100.0]);
 
         assert_eq!(log.records(0, AT(1), AT(3)), 110.0);
-        assert_eq!(log.finish(AT(3))[0].peak_lag, 120.0);
+        assert_eq!(log.finish(AT(3))[0].1, 120.0);
     }
 }

@@ -7,7 +7,7 @@ use rollcast_validation::Trial;
 
 use crate::{
     Settings, assert_always, assert_below, assert_fix_helps, assert_within, both, extensible,
-    modular, range,
+    modular, moves_for, range,
 };
 
 const NO_GATES: &str = "rollout.on_delete.gates={ready: false, listed: false, healthy: skip, \
@@ -157,10 +157,16 @@ fn explicit_destinations_fill_every_restarted_broker() {
 }
 
 #[test]
-fn a_survivor_that_overloads_while_shedding_is_paused_holds_the_traffic_gate_for_good() {
+fn a_survivor_that_overloads_while_shedding_is_paused_holds_the_gate_until_it_is_relieved() {
     for cluster in both().map(|cluster| cluster.release("5.0")) {
         let busy =
             cluster.shedding().strategy("on-delete").set("traffic.scale=1.4").set("horizon=2h");
+        assert_always(&busy, Completed, 1.0, 1.0);
+        assert!(busy.mean(OverloadSeconds) > 0.0);
+        assert!(moves_for(&busy.runs(), Trigger::ManualUnload) > 0.0);
+        assert_eq!(moves_for(&cluster.on_delete().runs(), Trigger::ManualUnload), 0.0);
+
+        let busy = busy.set("rollout.on_delete.relieve_overload=false");
         let runs = busy.runs();
         let mut waits = runs.0.iter().filter_map(|run| run.waiting_for.as_ref()).peekable();
 

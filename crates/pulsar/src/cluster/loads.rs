@@ -43,6 +43,11 @@ impl Loads {
         self.get(process).load
     }
 
+    /// On all traffic, at the moment.
+    pub(crate) fn factor(&self) -> f64 {
+        self.factor
+    }
+
     pub(crate) fn longest_wait(&self, process: ProcessId) -> f64 {
         self.get(process).longest_wait
     }

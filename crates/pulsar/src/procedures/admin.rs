@@ -38,8 +38,24 @@ impl Admin<'_> {
         })
     }
 
+    /// The share of its limiting resource that the pod's broker is asked for.
+    pub(super) fn load(&self, pod: PodId) -> f64 {
+        self.broker(pod).map_or(0.0, |broker| self.facts.topics.loads.load(broker))
+    }
+
+    /// The share of the pod's broker that the bundle's traffic takes, or would.
+    pub(super) fn load_of(&self, bundle: BundleId, pod: PodId) -> f64 {
+        let pod = self.scene.pods.pod(pod);
+        let capacity = self.scene.plan.spec(pod.spec).capacity(pod.slot);
+        self.facts.bundles[bundle].flow.load_on(&capacity) * self.facts.topics.loads.factor()
+    }
+
+    pub(super) fn serves_every_client(&self) -> bool {
+        self.scene.ledger.units_down() == 0
+    }
+
     pub(super) fn traffic_has_recovered(&self) -> Result<(), Reason> {
-        if self.scene.ledger.units_down() > 0 {
+        if !self.serves_every_client() {
             return Err(Reason::new("every client to be served again"));
         }
         let is_behind = |&broker: &ProcessId| {

@@ -4,6 +4,7 @@
 mod admin;
 mod canary;
 mod on_delete;
+mod relief;
 mod replace_pool;
 
 use std::collections::VecDeque;
@@ -148,6 +149,16 @@ fn pass(
     view: &View<'_>,
     admin: &Admin<'_>,
 ) -> Wait {
+    pass_pods(gates, pods, view, admin)?;
+    pass_cluster(gates, admin)
+}
+
+fn pass_pods(
+    gates: &Gates,
+    pods: impl Iterator<Item = PodId>,
+    view: &View<'_>,
+    admin: &Admin<'_>,
+) -> Wait {
     for pod in pods {
         if gates.ready && !view.pods.pod(pod).available {
             return Err(Reason::availability(pod, view.pods));
@@ -171,6 +182,10 @@ fn pass(
             Reason::pod(pod, "to be in the leader's load view"),
         )?;
     }
+    Ok(())
+}
+
+fn pass_cluster(gates: &Gates, admin: &Admin<'_>) -> Wait {
     if gates.traffic {
         admin.traffic_has_recovered()?;
     }

@@ -6,8 +6,12 @@ use rollcast_rollout::config::{self, Destinations};
 use rollcast_rollout::{Reason, View};
 
 use super::{
-    Admin, CONTROLLER, Mover, Out, Propagation, Script, Wait, pass, require, restore_balancing,
+    Admin, CONTROLLER, Mover, Out, Propagation, Script, Wait, pass_cluster, pass_pods, relief,
+    require, restore_balancing,
 };
+
+/// The tries at relieving overloaded brokers, between two batches.
+const MOST_RELIEFS: u32 = 3;
 
 /// Deletes a batch of old pods whenever the gates pass.
 pub(super) struct OnDelete {
@@ -18,6 +22,7 @@ pub(super) struct OnDelete {
     filled: Option<PodId>,
     /// When the next batch may go, once the gates have passed.
     next_batch: Option<Time>,
+    reliefs: u32,
 }
 
 impl OnDelete {
@@ -29,6 +34,17 @@ impl OnDelete {
             mover,
             filled: None,
             next_batch: Some(Time::ZERO),
+            reliefs: 0,
+        }
+    }
+
+    /// An overloaded broker would hold the traffic gate for good.
+    fn plan_relief(&mut self, view: &View<'_>, admin: &Admin<'_>) {
+        let is_wanted = self.options.relieve_overload && self.options.gates.traffic;
+        if is_wanted && self.reliefs < MOST_RELIEFS && admin.serves_every_client() {
+            let moves = relief::plan(view, admin);
+            self.reliefs += u32::from(!moves.is_empty());
+            self.mover.queue.extend(moves.into_iter().map(|(bundle, to)| (bundle, Some(to))));
         }
     }
 
@@ -87,7 +103,10 @@ impl Script for OnDelete {
             .rev()
             .filter(|(_, pod)| pod.revision == view.revision)
             .map(|(id, _)| id);
-        pass(&self.options.gates, new, view, admin)?;
+        pass_pods(&self.options.gates, new, view, admin)?;
+        self.plan_relief(view, admin);
+        self.mover.step(view.now, admin, out)?;
+        pass_cluster(&self.options.gates, admin)?;
         require(view.pods.live_count() >= view.replicas as usize, CONTROLLER)?;
 
         let old = view.old_pods().map(|(id, _)| id).collect();
@@ -102,7 +121,7 @@ impl Script for OnDelete {
         };
         let next_batch = *self.next_batch.get_or_insert(view.now + self.options.wait);
         require(!out.waits_until(view.now, next_batch), Reason::new("the next batch"))?;
-        self.next_batch = None;
+        (self.next_batch, self.reliefs) = (None, 0);
         batch.into_iter().for_each(|pod| out.kube(Command::Delete(pod)));
         Err(Reason::pod(first, "to stop"))
     }

@@ -23,6 +23,9 @@ pub struct OnDelete {
     pub gates: Gates,
     /// Where a broker's bundles go. Default: `placement`.
     pub destinations: Destinations,
+    /// Whether to unload bundles from a broker that is over capacity, and so holds the traffic gate,
+    /// to the emptiest brokers. Default: true.
+    pub relieve_overload: bool,
     /// The pace of unloads by explicit destination. Default: 5.
     pub unloads_per_second: f64,
 }
@@ -37,6 +40,7 @@ impl Default for OnDelete {
             settings_wait: SETTINGS_WAIT,
             gates: Gates::default(),
             destinations: Destinations::Placement,
+            relieve_overload: true,
             unloads_per_second: 5.0,
         }
     }

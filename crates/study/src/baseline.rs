@@ -1,8 +1,9 @@
 //! Regressions against a saved result.
 
-use crate::result::{CheckOutcome, Forecast, Variant, higher_is_better};
-use crate::statistics::{Estimate, ROUNDING};
 use rollcast_scenario::Diagnostic;
+
+use crate::result::{CheckKind, CheckOutcome, Forecast, Variant, higher_is_better};
+use crate::statistics::{Estimate, ROUNDING};
 
 /// What clients suffer. Means to an end, such as moves or a longer rollout, are left free.
 const HARMS: [&str; 13] = [
@@ -31,6 +32,15 @@ pub struct Baseline {
     tolerance: f64,
 }
 
+/// How a mean stands to the saved one.
+#[derive(Clone, Copy, PartialEq)]
+enum Standing {
+    Tolerated,
+    /// Worse than the tolerance, but noise could explain that.
+    Unclear,
+    Regressed,
+}
+
 impl Baseline {
     /// Accepts means that are worse than those in `saved` by the fraction `tolerance`.
     pub fn new(saved: Forecast, tolerance: f64) -> Result<Self, Diagnostic> {
@@ -43,11 +53,11 @@ impl Baseline {
 
     /// Adds to `forecast` a check for each harm, and for each metric that its own checks read.
     pub fn judge(&self, forecast: &mut Forecast) -> Result<(), Diagnostic> {
-        let mut outcomes = Vec::new();
+        let (mut outcomes, mut warnings) = (Vec::new(), Vec::new());
         for variant in &forecast.variants {
-            let Some(saved) = self.saved.variant(&variant.name) else {
-                let name = &variant.name;
-                forecast.warnings.push(format!("the baseline has no `{name}` to compare with"));
+            let name = &variant.name;
+            let Some(saved) = self.saved.variant(name) else {
+                warnings.push(format!("the baseline has no `{name}` to compare with"));
                 continue;
             };
             let guarded = |metric: &&String| {
@@ -56,9 +66,19 @@ impl Baseline {
             };
             let metrics: Vec<&String> = variant.metrics.keys().filter(guarded).collect();
             let confidence = 1.0 - 2.0 * FALSE_ALARMS / metrics.len().max(1) as f64;
-            let judge =
-                |metric: &&String| self.outcome(forecast, variant, saved, metric, confidence);
-            outcomes.extend(metrics.iter().map(judge));
+            let mut unclear = Vec::new();
+            for metric in metrics {
+                let standing = self.standing(forecast, variant, saved, metric, confidence);
+                unclear.extend((standing == Standing::Unclear).then_some(metric.as_str()));
+                outcomes.push(outcome(variant, saved, metric, standing));
+            }
+            if !unclear.is_empty() {
+                warnings.push(format!(
+                    "`{name}` looks worse than the baseline in {}, but noise could explain it; \
+                     more runs of both would tell",
+                    unclear.join(", ")
+                ));
+            }
         }
         if outcomes.is_empty() {
             let names: Vec<&str> = self.saved.variants.iter().map(|v| v.name.as_str()).collect();
@@ -66,49 +86,70 @@ impl Baseline {
                 .with_hint(format!("it has: {}", names.join(", "))));
         }
         if self.saved.tool_version != forecast.tool_version {
-            forecast.warnings.push(format!(
+            warnings.push(format!(
                 "the baseline is from rollcast {}, whose model may differ; save it again",
                 self.saved.tool_version
             ));
         }
         forecast.checks.extend(outcomes);
+        forecast.warnings.extend(warnings);
         Ok(())
     }
 
-    fn outcome(
+    fn standing(
         &self,
         forecast: &Forecast,
         new: &Variant,
         old: &Variant,
         metric: &str,
         confidence: f64,
-    ) -> CheckOutcome {
-        let ((seed, runs), (old_seed, old_runs)) =
-            (forecast.sampling_of(new), self.saved.sampling_of(old));
-        let (summary, old_summary) = (&new.metrics[metric], &old.metrics[metric]);
-        let change = match (new.samples.get(metric), old.samples.get(metric)) {
-            (Some(samples), Some(old)) if seed == old_seed && !old.is_empty() => {
-                Estimate::paired(samples, old)
-            }
-            _ => Estimate::behind(summary, runs).minus(Estimate::behind(old_summary, old_runs)),
-        };
+    ) -> Standing {
+        // Whatever the seeds, the same scenario differs from itself only by noise.
+        if new.scenario_hash == old.scenario_hash {
+            return Standing::Tolerated;
+        }
+        let change = self.change(forecast, new, old, metric);
         let [low, high] = change.interval(confidence);
         let (worsening, least_worsening) =
             if higher_is_better(metric) { (-change.mean, -high) } else { (change.mean, low) };
-        let regressed =
-            least_worsening > ROUNDING && worsening > self.tolerance * old_summary.mean.abs();
-        // Whatever the seeds, the same scenario differs from itself only by noise.
-        let unchanged = new.scenario_hash == old.scenario_hash;
-        CheckOutcome {
-            check: format!("{metric}.mean no worse than baseline"),
-            variant: new.name.clone(),
-            metric: metric.to_owned(),
-            value: summary.mean,
-            limit: old_summary.mean,
-            passed: unchanged || !regressed,
-            worst_run: new.worst_runs.get(metric).copied().unwrap_or_default(),
-            ..CheckOutcome::default()
+        if worsening <= (self.tolerance * old.metrics[metric].mean.abs()).max(ROUNDING) {
+            Standing::Tolerated
+        } else if least_worsening > ROUNDING {
+            Standing::Regressed
+        } else {
+            Standing::Unclear
         }
+    }
+
+    /// The new mean minus the old, paired where the runs shared their draws.
+    fn change(&self, forecast: &Forecast, new: &Variant, old: &Variant, metric: &str) -> Estimate {
+        let ((seed, runs), (old_seed, old_runs)) =
+            (forecast.sampling_of(new), self.saved.sampling_of(old));
+        let now = Estimate::behind(&new.metrics[metric], runs);
+        let before = Estimate::behind(&old.metrics[metric], old_runs);
+        match (new.samples.get(metric), old.samples.get(metric)) {
+            // One run has no spread of its own, and is no less noisy for that.
+            _ if old_runs == 1 => now.minus(now.one_more(before.mean)),
+            _ if runs == 1 => before.one_more(now.mean).minus(before),
+            (Some(samples), Some(old)) if seed == old_seed && !old.is_empty() => {
+                Estimate::paired(samples, old)
+            }
+            _ => now.minus(before),
+        }
+    }
+}
+
+fn outcome(new: &Variant, old: &Variant, metric: &str, standing: Standing) -> CheckOutcome {
+    CheckOutcome {
+        check: format!("{metric}.mean no worse than baseline"),
+        kind: CheckKind::Baseline,
+        variant: new.name.clone(),
+        metric: metric.to_owned(),
+        value: new.metrics[metric].mean,
+        limit: old.metrics[metric].mean,
+        passed: standing != Standing::Regressed,
+        worst_run: new.worst_runs.get(metric).copied().unwrap_or_default(),
+        ..CheckOutcome::default()
     }
 }
 
@@ -145,6 +186,18 @@ mod tests {
         assert!(passes(forecast(1, 1.0, "old"), forecast(1, 0.5, "new"), 0.1));
         assert!(passes(forecast(1, 1.0, "old"), forecast(1, 1.05, "new"), 0.1));
         assert!(!passes(forecast(1, 1.0, "old"), forecast(1, 1.05, "new"), 0.01));
+    }
+
+    #[test]
+    fn a_baseline_of_one_run_borrows_the_spread_and_warns_of_what_it_cannot_tell() {
+        let against = |value: f64| {
+            let variants = vec![Variant::from_samples("base", [(HEADLINE, [value])])];
+            let saved = Forecast { seed: 1, runs: 1, variants, ..Forecast::default() };
+            let mut new = forecast(1, 1.0, "new");
+            Baseline::new(saved, 0.1).unwrap().judge(&mut new).unwrap();
+            (new.passed(), new.warnings.concat().contains("noise could explain"))
+        };
+        assert_eq!([10.0, 8.0, 4.0].map(against), [(true, false), (true, true), (false, false)]);
     }
 
     #[test]

@@ -1,113 +1,13 @@
 //! Checks such as `max_outage_seconds[shop/orders].p95 < 10`.
 
-use std::fmt;
-use std::str::FromStr;
-
 use rollcast_engine::Span;
-use rollcast_ledger::{Metric, Quantity};
-use rollcast_scenario::{Diagnostic, Origin, suggest};
+use rollcast_ledger::Quantity;
+use rollcast_scenario::{Diagnostic, Origin};
 
-use crate::result::CheckOutcome;
-use crate::statistics::{Estimate, percentile, runs_to_support, sorted};
+use crate::objective::{Measure, Objective, find_after_name, split_statistic};
+use crate::result::{CheckKind, CheckOutcome};
+use crate::statistics::runs_to_support;
 use crate::tally::{Tally, extreme_run};
-
-/// A metric of the whole cluster, or of one namespace or topic: `METRIC` or `METRIC[NAME]`.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Measure {
-    pub(crate) metric: Metric,
-    pub(crate) group: Option<String>,
-}
-
-impl FromStr for Measure {
-    type Err = Diagnostic;
-
-    fn from_str(text: &str) -> Result<Self, Diagnostic> {
-        let bracketed = text.trim().strip_suffix(']').and_then(|text| text.split_once('['));
-        let (name, group) = bracketed.map_or((text, None), |(name, group)| (name, Some(group)));
-        let name = name.trim();
-        let metric = Metric::from_name(&name.to_lowercase()).ok_or_else(|| {
-            Diagnostic::new(format!("there is no metric `{name}`"))
-                .with_hint(suggest(name, Metric::ALL.iter().map(|metric| metric.name())))
-        })?;
-        let group = group.map(|group| group.trim().trim_matches(['"', '\'']).to_owned());
-        Ok(Self { metric, group })
-    }
-}
-
-impl fmt::Display for Measure {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.metric.fmt(f)?;
-        self.group.iter().try_for_each(|group| write!(f, "[{group}]"))
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Statistic {
-    Mean,
-    /// 0 is the least value, and 100 the greatest.
-    Percentile(f64),
-}
-
-/// One number over all runs: `METRIC.STATISTIC`. The statistic defaults to the mean.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Objective {
-    pub(crate) measure: Measure,
-    statistic: Statistic,
-}
-
-impl FromStr for Objective {
-    type Err = Diagnostic;
-
-    fn from_str(text: &str) -> Result<Self, Diagnostic> {
-        let (measure, statistic) = split_statistic(text);
-        let measure = measure.parse()?;
-        let word = statistic.unwrap_or("mean").trim().to_lowercase();
-        let percent = word.strip_prefix('p').and_then(|percent| percent.parse().ok());
-        let statistic = match (word.as_str(), percent) {
-            ("mean", _) => Statistic::Mean,
-            ("min", _) => Statistic::Percentile(0.0),
-            ("median", _) => Statistic::Percentile(50.0),
-            ("max", _) => Statistic::Percentile(100.0),
-            (_, Some(percent @ 0.0..=100.0)) => Statistic::Percentile(percent),
-            _ => {
-                return Err(Diagnostic::new(format!("there is no statistic `{word}`"))
-                    .with_hint("use mean, min, max or a percentile such as p95 or p99.9"));
-            }
-        };
-        Ok(Self { measure, statistic })
-    }
-}
-
-impl fmt::Display for Objective {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.statistic {
-            Statistic::Mean => write!(f, "{}.mean", self.measure),
-            Statistic::Percentile(0.0) => write!(f, "{}.min", self.measure),
-            Statistic::Percentile(100.0) => write!(f, "{}.max", self.measure),
-            Statistic::Percentile(percent) => write!(f, "{}.p{percent}", self.measure),
-        }
-    }
-}
-
-/// A namespace's name may hold any character, so a search starts after it.
-fn find_after_name(text: &str, characters: &[char]) -> Option<usize> {
-    let start = text.rfind(']').unwrap_or(0);
-    text[start..].find(characters).map(|offset| start + offset)
-}
-
-fn split_statistic(text: &str) -> (&str, Option<&str>) {
-    find_after_name(text, &['.']).map_or((text, None), |dot| (&text[..dot], Some(&text[dot + 1..])))
-}
-
-impl Objective {
-    pub(crate) fn value(&self, tally: &Tally) -> Result<f64, Diagnostic> {
-        let samples = tally.samples(&self.measure)?;
-        Ok(match self.statistic {
-            Statistic::Mean => Estimate::of(samples).mean,
-            Statistic::Percentile(percent) => percentile(&sorted(samples), percent),
-        })
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Comparison {
@@ -134,6 +34,7 @@ const SIGNS: [(&str, Comparison); 8] = [
 #[derive(Clone, Debug)]
 pub(crate) struct Check {
     pub(crate) text: String,
+    kind: CheckKind,
     origin: Origin,
     objective: Objective,
     comparison: Comparison,
@@ -160,12 +61,14 @@ impl Check {
         }
         let limit = parse_limit(limit, objective.measure.metric.quantity())
             .ok_or_else(|| malformed("does not end in a number that suits its metric"))?;
-        Ok(Self { text: text.trim().into(), origin: origin.clone(), objective, comparison, limit })
+        let (text, origin) = (text.trim().to_owned(), origin.clone());
+        Ok(Self { text, kind: CheckKind::Threshold, origin, objective, comparison, limit })
     }
 
     /// What holds unless a check names `completed`: a stuck rollout must not pass for a quiet one.
     pub(crate) fn every_run_completes() -> Self {
-        Self::parse("completed.min == 1", &Origin::label("rollcast")).expect("it is well formed")
+        let check = Self::parse("completed.min == 1", &Origin::label("rollcast"));
+        Self { kind: CheckKind::Completion, ..check.expect("it is well formed") }
     }
 
     pub(crate) fn measure(&self) -> &Measure {
@@ -183,6 +86,7 @@ impl Check {
         };
         Ok(CheckOutcome {
             check: self.text.clone(),
+            kind: self.kind,
             variant: variant.to_owned(),
             metric: self.measure().metric.name().to_owned(),
             value,
@@ -195,14 +99,11 @@ impl Check {
 
     /// A warning, if `runs` are too few for its percentile.
     pub(crate) fn doubt(&self, runs: u32) -> Option<String> {
-        let Statistic::Percentile(percent) = self.objective.statistic else { return None };
-        let needed = (percent > 0.0 && percent < 100.0).then(|| runs_to_support(percent))?;
-        (runs < needed).then(|| {
-            format!(
-                "{runs} runs are too few for p{percent} in `{}`; use --runs {needed}",
-                self.text
-            )
-        })
+        let percent = self.objective.inner_percentile()?;
+        let (needed, text) = (runs_to_support(percent), &self.text);
+        let few = if runs == 1 { "1 run is".to_owned() } else { format!("{runs} runs are") };
+        (runs < needed)
+            .then(|| format!("{few} too few for p{percent} in `{text}`; use --runs {needed}"))
     }
 }
 

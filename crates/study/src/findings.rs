@@ -1,9 +1,11 @@
 //! Gathers what the model noticed in each run, and measures what the fixes save.
 
-use rollcast_scenario::{Diagnostic, Override};
+use rollcast_scenario::Diagnostic;
 
-use crate::result::{Finding, Forecast, Named, spell, value_of};
-use crate::study::{Entrant, Study};
+use crate::Study;
+use crate::entrant::Entrant;
+use crate::result::{Finding, Forecast, Named};
+use crate::settings::{overrides, value_of};
 use crate::tally::Tally;
 
 /// How many findings have their fix simulated.
@@ -83,10 +85,8 @@ impl Study<'_> {
     }
 
     fn simulate_fix(&self, entrant: &Entrant, finding: &Finding) -> Result<Tally, Diagnostic> {
-        let change = |(path, value): (&String, _)| Override::from_yaml("fix", path, &spell(value));
-        let fix: Vec<Override> = finding.fix.iter().map(change).collect::<Result<_, _>>()?;
-        let resolved = entrant.resolve(&fix)?;
+        let resolved = entrant.resolve(&overrides("fix", &finding.fix)?)?;
         self.progress.expect(u64::from(entrant.runs));
-        Ok(self.simulate(entrant, &resolved))
+        Ok(entrant.simulate(&resolved, self.progress))
     }
 }

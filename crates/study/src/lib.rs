@@ -3,14 +3,19 @@
 //! A [`Study`] simulates and gives a [`Forecast`]. Runs are made in parallel and summed in their
 //! own order, so a forecast does not depend on the number of threads.
 
+mod axis;
 mod baseline;
 mod check;
+mod entrant;
 mod findings;
 mod grid;
+mod header;
 mod merge;
+mod objective;
 mod replay;
 mod result;
 mod sensitivity;
+mod settings;
 mod snippets;
 mod statistics;
 mod study;
@@ -19,15 +24,18 @@ mod tally;
 mod tune;
 mod verdict;
 
+pub use axis::{Axis, magnitude};
 pub use baseline::Baseline;
-pub use check::{Measure, Objective};
-pub use grid::{Axis, Grid, Shard, magnitude};
+pub use entrant::NewStrategy;
+pub use grid::{Grid, Shard};
 pub use merge::merge;
+pub use objective::{Measure, Objective};
 pub use replay::{Pick, Replay};
 pub use result::{
-    Assumption, AxisValues, CheckOutcome, Finding, Forecast, HEADLINE, Named, Sensitivity,
-    ShardStamp, Snippet, TimingEffect, Trial, Tuning, Variant, higher_is_better, spell,
+    Assumption, AxisValues, CheckKind, CheckOutcome, Finding, Forecast, HEADLINE, Named,
+    Sensitivity, ShardStamp, Snippet, TimingEffect, Trial, Tuning, Variant, higher_is_better,
 };
+pub use settings::spell;
 pub use statistics::{Difference, Summary};
-pub use study::{NewStrategy, Progress, Sampling, Study};
-pub use verdict::{ranking, winners};
+pub use study::{Progress, Sampling, Study};
+pub use verdict::{contenders, ranking, winners};

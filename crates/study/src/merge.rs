@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use rollcast_scenario::Diagnostic;
+
 use crate::Shard;
 use crate::result::{Forecast, ShardStamp};
-use rollcast_scenario::Diagnostic;
 
 /// Joins `shards`, each with the name of its file, in any order.
 pub fn merge(shards: Vec<(String, Forecast)>) -> Result<Forecast, Diagnostic> {
@@ -34,7 +35,8 @@ pub fn merge(shards: Vec<(String, Forecast)>) -> Result<Forecast, Diagnostic> {
     let absent = (1..=count).filter(|index| !files.contains_key(index));
     let missing: Vec<String> = absent.take(10).map(|index| format!("{index}/{count}")).collect();
     if !missing.is_empty() {
-        let message = format!("{} of {count} shards are missing", count - files.len());
+        let verb = if missing.len() == 1 { "is" } else { "are" };
+        let message = format!("{} of {count} shards {verb} missing", count - files.len());
         return Err(
             Diagnostic::new(message).with_hint(format!("run --shard {}", missing.join(", ")))
         );

@@ -3,7 +3,9 @@
 use rollcast_ledger::Timeline;
 use rollcast_scenario::{Diagnostic, Override};
 
-use crate::result::{Forecast, HEADLINE, Variant, spell};
+use crate::header::Caveats;
+use crate::result::{Forecast, HEADLINE, Variant};
+use crate::settings::overrides;
 use crate::tally::{Tally, extreme_run};
 use crate::{Measure, Study};
 
@@ -59,9 +61,7 @@ impl Study<'_> {
         forecast: &Forecast,
         variant: &Variant,
     ) -> Result<Replay, Diagnostic> {
-        let change =
-            |(path, value): (&String, _)| Override::from_yaml("--vary", path, &spell(value));
-        let point: Vec<Override> = variant.settings.iter().map(change).collect::<Result<_, _>>()?;
+        let point = overrides("--vary", &variant.settings)?;
         let mut alone = self.clone().only(std::slice::from_ref(&variant.name))?;
         (alone.entrants[0].seed, _) = forecast.sampling_of(variant);
         alone.replay(&point, variant.typical_run().unwrap_or_default())
@@ -76,7 +76,7 @@ impl Study<'_> {
         let (mut variants, _) = self.assess(&resolved, &[tally])?;
         variants[0].worst_runs.values_mut().for_each(|worst| *worst = run);
         variants[0].findings.iter_mut().for_each(|finding| finding.run = run);
-        let forecast = Forecast { runs: 1, variants, ..self.header(&resolved) };
+        let forecast = Forecast { runs: 1, variants, ..self.header(Caveats::of(&resolved)) };
         Ok(Replay { run, forecast, timeline })
     }
 }

@@ -167,6 +167,8 @@ pub struct Assumption {
 pub struct CheckOutcome {
     /// The check, in words or as written.
     pub check: String,
+    /// Who asked for it.
+    pub kind: CheckKind,
     /// The variant's name.
     pub variant: String,
     /// In a sweep, the point's place in the grid.
@@ -185,6 +187,21 @@ pub struct CheckOutcome {
     /// The command that replays that run, if the check failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replay: Option<String>,
+}
+
+/// Where a check comes from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum CheckKind {
+    /// A stuck run fails, since no check names `completed`.
+    Completion,
+    /// A mean is held against a saved result.
+    Baseline,
+    /// One of the scenario's `checks`.
+    #[default]
+    #[serde(other)]
+    Threshold,
 }
 
 /// The ranking, tried again with each assumed timing lower and higher.
@@ -294,6 +311,16 @@ impl Variant {
         self.metrics.get(metric).map(|summary| summary.mean)
     }
 
+    /// The share of runs in which the rollout never finishes.
+    pub fn stuck_share(&self) -> f64 {
+        1.0 - self.mean("completed").unwrap_or(1.0)
+    }
+
+    /// Whether anything is rolled out, beside any faults.
+    pub fn has_rollout(&self) -> bool {
+        self.mean("rollout_seconds") != Some(0.0)
+    }
+
     /// Whether the cluster goes quiet in at least half of the runs.
     pub fn usually_settles(&self) -> bool {
         self.mean("settled").is_none_or(|share| share >= 0.5)
@@ -308,18 +335,4 @@ impl Variant {
 /// Whether more of `metric` is better.
 pub fn higher_is_better(metric: &str) -> bool {
     Metric::from_name(metric).is_some_and(Metric::higher_is_better)
-}
-
-/// A setting's value as one would type it after `PATH=`.
-pub fn spell(value: &Value) -> String {
-    match value {
-        Value::String(text) => text.clone(),
-        other => other.to_string(),
-    }
-}
-
-/// The reverse of [`spell`]. What JSON would respell, such as `2.10`, stays text.
-pub(crate) fn value_of(text: &str) -> Value {
-    let spelled_alike = |value: &Value| !value.is_string() && spell(value) == text;
-    serde_json::from_str(text).ok().filter(spelled_alike).unwrap_or_else(|| text.into())
 }

@@ -59,8 +59,8 @@ impl Study<'_> {
             let value = assumed.map(|assumed| varied(&assumed.value, factor));
             let change = value.map(|value| Override::from_yaml("--sensitivity", path, &value));
             let changed = entrant.resolve(change.transpose()?.as_slice())?;
-            variants
-                .push(self.simulate(entrant, &changed).summarise(&entrant.name, changed.system));
+            let tally = entrant.simulate(&changed, self.progress);
+            variants.push(tally.summarise(&entrant.name, changed.system));
         }
         Ok(variants)
     }

@@ -102,6 +102,11 @@ impl Estimate {
         Self { mean: summary.mean, error, degrees_of_freedom }
     }
 
+    /// One more run that gave `value`, with the spread of those behind this estimate.
+    pub(crate) fn one_more(self, value: f64) -> Self {
+        Self { mean: value, error: self.error * (self.degrees_of_freedom + 1.0).sqrt(), ..self }
+    }
+
     /// This mean minus an independent one. The smaller sample's degrees of freedom err on the
     /// safe side.
     pub(crate) fn minus(self, other: Self) -> Self {

@@ -1,19 +1,17 @@
-//! The variants under study, and the running of them.
+//! The variants under study, side by side.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 use rollcast_ledger::Metric;
-use rollcast_rollout::{Outcome, PodStrategy, Run};
 use rollcast_scenario::{BASE, Diagnostic, Override, Resolved, Scenario, suggest};
 
 use crate::check::Check;
-use crate::result::{Assumption, CheckOutcome, FORMAT, Forecast, Named, Variant};
+use crate::entrant::{Entrant, NewStrategy};
+use crate::header::Caveats;
+use crate::result::{CheckOutcome, Forecast, Named, Variant};
 use crate::tally::Tally;
-
-/// Outcomes held at once, before they are folded into a tally.
-const BATCH: u32 = 1024;
 
 /// Hears of runs as they are planned and made.
 pub trait Progress: Sync {
@@ -32,49 +30,6 @@ pub struct Sampling {
     pub seed: Option<u64>,
     /// The number of runs, at least 1.
     pub runs: Option<u32>,
-}
-
-/// Makes a custom strategy afresh for each run.
-pub type NewStrategy = dyn Fn() -> Box<dyn PodStrategy> + Sync;
-
-/// One variant of one scenario.
-#[derive(Clone)]
-pub(crate) struct Entrant<'a> {
-    /// Its name in the result.
-    pub(crate) name: String,
-    /// Which of the study's scenarios it belongs to.
-    source: usize,
-    scenario: &'a Scenario,
-    variant: &'a str,
-    /// Stands in for the scenario's own rollout.
-    strategy: Option<&'a NewStrategy>,
-    pub(crate) checks: Arc<[Check]>,
-    pub(crate) seed: u64,
-    pub(crate) runs: u32,
-}
-
-impl Entrant<'_> {
-    pub(crate) fn resolve(&self, extra: &[Override]) -> Result<Resolved, Diagnostic> {
-        self.scenario.resolve(self.variant, extra)
-    }
-
-    pub(crate) fn run(&self, resolved: &Resolved, index: u32, timeline: bool) -> Outcome {
-        let run = Run { timeline, ..Run::new(self.seed, index.into()) };
-        match self.strategy {
-            Some(new_strategy) => resolved.simulation.run_with(run, &mut *new_strategy()),
-            None => resolved.simulation.run(run),
-        }
-    }
-
-    /// Its checks, and one that fails a stuck rollout unless they speak of `completed` themselves.
-    fn judge(&self, tally: &Tally) -> Result<Vec<CheckOutcome>, Diagnostic> {
-        let judge = |check: &Check| check.judge(&self.name, tally);
-        let mut outcomes: Vec<_> = self.checks.iter().map(judge).collect::<Result<_, _>>()?;
-        if !self.checks.iter().any(|check| check.measure().metric == Metric::Completed) {
-            outcomes.extend(Some(judge(&Check::every_run_completes())?).filter(|o| !o.passed));
-        }
-        Ok(outcomes)
-    }
 }
 
 /// Variants to simulate side by side, on the same random draws.
@@ -180,7 +135,7 @@ impl<'a> Study<'a> {
         self.progress.expect(self.runs_per_point());
         let tallies = self.simulate_all(resolved);
         let (variants, checks) = self.assess(resolved, &tallies)?;
-        Ok((Forecast { variants, checks, ..self.header(resolved) }, tallies))
+        Ok((Forecast { variants, checks, ..self.header(Caveats::of(resolved)) }, tallies))
     }
 
     pub(crate) fn runs_per_point(&self) -> u64 {
@@ -193,23 +148,7 @@ impl<'a> Study<'a> {
 
     pub(crate) fn simulate_all(&self, resolved: &[Resolved]) -> Vec<Tally> {
         let pairs = self.entrants.par_iter().zip(resolved);
-        pairs.map(|(entrant, resolved)| self.simulate(entrant, resolved)).collect()
-    }
-
-    pub(crate) fn simulate(&self, entrant: &Entrant, resolved: &Resolved) -> Tally {
-        let run = |run| {
-            let outcome = entrant.run(resolved, run, false);
-            self.progress.advance();
-            outcome
-        };
-        let mut tally = Tally::default();
-        for first in (0..entrant.runs).step_by(BATCH as usize) {
-            let batch = first..entrant.runs.min(first.saturating_add(BATCH));
-            // One run to a task, so that no thread waits at the end for another's long share.
-            let outcomes: Vec<Outcome> = batch.into_par_iter().with_max_len(1).map(run).collect();
-            outcomes.into_iter().for_each(|outcome| tally.push(outcome));
-        }
-        tally
+        pairs.map(|(entrant, resolved)| entrant.simulate(resolved, self.progress)).collect()
     }
 
     /// The entries and check outcomes of one point.
@@ -239,29 +178,6 @@ impl<'a> Study<'a> {
         }
         Ok((variants, checks))
     }
-
-    /// What a result says before any run is made.
-    pub(crate) fn header(&self, resolved: &[Resolved]) -> Forecast {
-        let first = &self.entrants[0];
-        let one_scenario = self.entrants.iter().all(|entrant| entrant.source == first.source);
-        let doubts = self.entrants.iter().flat_map(|entrant| {
-            entrant.checks.iter().filter_map(|check| check.doubt(entrant.runs))
-        });
-        let notes = || resolved.iter().map(Resolved::notes);
-        let warnings =
-            self.entrants.iter().flat_map(|entrant| entrant.scenario.warnings()).cloned();
-        Forecast {
-            format: FORMAT,
-            tool_version: env!("CARGO_PKG_VERSION").to_owned(),
-            name: first.scenario.name().filter(|_| one_scenario).map(str::to_owned),
-            seed: first.seed,
-            runs: first.runs,
-            assumed: assumptions(resolved),
-            ignored: distinct(notes().flat_map(|notes| &notes.ignored).cloned()),
-            warnings: distinct(warnings.chain(doubts)),
-            ..Forecast::default()
-        }
-    }
 }
 
 /// A cluster that is left alone can still be worth a look, if it moves or falls behind by itself.
@@ -271,21 +187,4 @@ fn tests_nothing(resolved: &Resolved, variant: &Variant) -> bool {
         && resolved.value("rollout.steps").is_none_or(|steps| steps.items().is_empty())
         && [Metric::RolloutSeconds, Metric::Outages].into_iter().all(never)
         && variant.findings.is_empty()
-}
-
-fn assumptions(resolved: &[Resolved]) -> Vec<Assumption> {
-    let mut values = Named::new();
-    for resolved in resolved {
-        for made_up in &resolved.placeholders {
-            values.entry(made_up.path.to_string()).or_insert_with(|| made_up.value.to_string());
-        }
-        for assumed in &resolved.notes().assumed {
-            values.entry(assumed.path.clone()).or_insert_with(|| assumed.value.to_string());
-        }
-    }
-    values.into_iter().map(|(path, value)| Assumption { path, value }).collect()
-}
-
-fn distinct(texts: impl Iterator<Item = String>) -> Vec<String> {
-    texts.collect::<indexmap::IndexSet<_>>().into_iter().collect()
 }

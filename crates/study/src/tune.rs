@@ -1,7 +1,8 @@
 //! Searches a grid for the cheapest settings that meet the checks.
 
-use rollcast_scenario::{Diagnostic, Resolved, System};
+use rollcast_scenario::{Diagnostic, Override, Resolved, System};
 
+use crate::entrant::Entrant;
 use crate::result::{Forecast, Tuning};
 use crate::snippets::{snippets, waits_for_a_rollout};
 use crate::{Axis, Grid, Objective, Study};
@@ -20,10 +21,14 @@ struct Search<'a> {
     /// The same study on a seed that played no part in the choice.
     fresh: Study<'a>,
     grid: Grid,
+    /// The variants that have no use for the axis, and are checked as they are.
+    untuned: Vec<String>,
     tried: usize,
     unconfirmed: usize,
     /// The point that missed the checks by least, and by how much.
     nearest: Option<(f64, usize, Forecast)>,
+    /// The most that any point missed them by.
+    widest_miss: f64,
     /// Why points were left out: the real system would refuse their settings.
     refusals: Vec<Diagnostic>,
 }
@@ -41,10 +46,16 @@ impl Study<'_> {
                 "add `checks: [max_outage_seconds.p95 < 10]` to the scenario, or give --minimize",
             ));
         }
-        let base = self.entrants[0].resolve(&[])?;
+        let resolved = self.resolve_all(&[])?;
+        let (system, mut untuned) = (resolved[0].system, Vec::new());
         if axes.is_empty() {
-            axes.push(usual_axis(&base).parse()?);
+            let usual = usual_axis(&resolved[0]);
+            let others = self.entrants.iter().zip(&resolved);
+            let others = others.filter(|(_, resolved)| usual_axis(resolved) != usual);
+            untuned.extend(others.map(|(entrant, _)| entrant.name.clone()));
+            axes.push(usual.parse()?);
         }
+        drop(resolved);
         axes.iter_mut().for_each(Axis::sort);
         let mut fresh = self.clone();
         fresh.entrants.iter_mut().for_each(|entrant| entrant.seed = entrant.seed.wrapping_add(1));
@@ -52,16 +63,18 @@ impl Study<'_> {
             study: self,
             fresh,
             grid: Grid::new(axes)?,
+            untuned,
             tried: 0,
             unconfirmed: 0,
             nearest: None,
+            widest_miss: 0.0,
             refusals: Vec::new(),
         };
         let found = match objective {
             None => search.smallest()?,
             Some(objective) => search.best(objective)?,
         };
-        search.conclude(found, objective, base.system)
+        search.conclude(found, objective, system)
     }
 }
 
@@ -110,13 +123,21 @@ impl Search<'_> {
         Ok(None)
     }
 
+    fn resolve(&self, point: usize) -> Result<Vec<Resolved>, Diagnostic> {
+        let changes = self.grid.overrides(point)?;
+        let own = |entrant: &Entrant| -> &[Override] {
+            if self.untuned.contains(&entrant.name) { &[] } else { &changes }
+        };
+        self.study.entrants.iter().map(|entrant| entrant.resolve(own(entrant))).collect()
+    }
+
     /// The point's cost, if it meets the checks.
     fn attempt(
         &mut self,
         point: usize,
         objective: Option<&Objective>,
     ) -> Result<Option<f64>, Diagnostic> {
-        let resolved = match self.study.resolve_all(&self.grid.overrides(point)?) {
+        let resolved = match self.resolve(point) {
             Ok(resolved) => resolved,
             Err(refusal) => {
                 self.refusals.push(refusal);
@@ -136,7 +157,7 @@ impl Search<'_> {
     }
 
     fn confirm(&mut self, point: usize) -> Result<Option<Forecast>, Diagnostic> {
-        let (forecast, _) = self.fresh.forecast_at(&self.grid.overrides(point)?)?;
+        let (forecast, _) = self.fresh.forecast_of(&self.resolve(point)?)?;
         self.unconfirmed += usize::from(!forecast.passed());
         Ok(self.keep_if_passed(point, forecast))
     }
@@ -146,6 +167,7 @@ impl Search<'_> {
             return Some(forecast);
         }
         let miss = shortfall(&forecast);
+        self.widest_miss = self.widest_miss.max(miss);
         if self.nearest.as_ref().is_none_or(|(least, ..)| miss < *least) {
             self.nearest = Some((miss, point, forecast));
         }
@@ -159,17 +181,16 @@ impl Search<'_> {
         system: System,
     ) -> Result<Forecast, Diagnostic> {
         let met = found.is_some();
+        let warnings = self.warnings(found.as_ref().map(|(point, _)| *point), objective);
         let nearest = self.nearest.map(|(_, point, forecast)| (point, forecast));
         let Some((point, mut forecast)) = found.or(nearest) else {
             return Err(self.refusals.swap_remove(0));
         };
-        if let Some(first) = self.refusals.first() {
-            let (count, reason) = (self.refusals.len(), first.message());
-            forecast.warnings.push(format!("{count} impossible points were left out: {reason}"));
-        }
+        forecast.warnings.extend(warnings);
         let (settings, values) = (self.grid.settings(point), self.grid.values(point));
         forecast.axes = self.grid.describe();
-        forecast.variants.iter_mut().for_each(|variant| variant.settings = values.clone());
+        let tuned = forecast.variants.iter_mut().filter(|v| !self.untuned.contains(&v.name));
+        tuned.for_each(|variant| variant.settings = values.clone());
         let late = values.keys().filter(|path| waits_for_a_rollout(path));
         forecast.tuning = Some(Tuning {
             met,
@@ -181,6 +202,35 @@ impl Search<'_> {
             settings: values,
         });
         Ok(forecast)
+    }
+
+    /// Why the answer may mean less than it seems to.
+    fn warnings(&self, found: Option<usize>, objective: Option<&Objective>) -> Vec<String> {
+        let paths: Vec<&str> = self.grid.settings(0).into_iter().map(|(path, _)| path).collect();
+        let paths = paths.join(" and ");
+        let untuned = self.untuned.iter().map(|name| {
+            format!(
+                "`{name}` does not use {paths}, and is checked as it is; --variant tunes it alone"
+            )
+        });
+        let mut warnings: Vec<String> = untuned.collect();
+        if let Some(first) = self.refusals.first() {
+            let (count, points) = (self.refusals.len(), self.grid.points());
+            let reason = first.message();
+            warnings.push(format!("{count} of {points} points could not be tried: {reason}"));
+        }
+        let all_alike = self.nearest.as_ref().is_some_and(|(least, ..)| *least == self.widest_miss);
+        if found.is_none() && all_alike && self.tried > 1 {
+            warnings.push(format!(
+                "every point misses by as much, so {paths} will not help; name another with --vary"
+            ));
+        }
+        if found.is_some() && self.tried == 1 && self.grid.points() > 1 && objective.is_none() {
+            warnings.push(format!(
+                "the lowest point already passes, so the checks may set no bound on {paths}"
+            ));
+        }
+        warnings
     }
 }
 

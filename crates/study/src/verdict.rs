@@ -16,8 +16,7 @@ pub fn ranking(variants: &[Variant]) -> Vec<&Variant> {
 }
 
 fn by_health(a: &Variant, b: &Variant) -> Ordering {
-    let completed = |variant: &Variant| variant.mean("completed").unwrap_or(1.0);
-    completed(b).total_cmp(&completed(a)).then(b.usually_settles().cmp(&a.usually_settles()))
+    a.stuck_share().total_cmp(&b.stuck_share()).then(b.usually_settles().cmp(&a.usually_settles()))
 }
 
 /// Whether `a` ranks above `b` by more than noise.
@@ -30,11 +29,20 @@ pub(crate) fn clearly_better(a: &Variant, b: &Variant) -> bool {
     }
 }
 
-/// The best variant, and those that cannot be told from it. None wins that never completes.
-pub fn winners(variants: &[Variant]) -> Vec<&Variant> {
+/// The ranking of the variants that are alternatives. Beside a rollout, a fault alone is none.
+pub fn contenders(variants: &[Variant]) -> Vec<&Variant> {
     let mut ranked = ranking(variants);
+    if variants.iter().any(Variant::has_rollout) {
+        ranked.retain(|variant| variant.has_rollout());
+    }
+    ranked
+}
+
+/// The best contender, and those that cannot be told from it. None wins that never completes.
+pub fn winners(variants: &[Variant]) -> Vec<&Variant> {
+    let mut ranked = contenders(variants);
     if let Some(&best) = ranked.first() {
-        ranked.retain(|other| other.mean("completed") != Some(0.0) && !clearly_better(best, other));
+        ranked.retain(|other| other.stuck_share() < 1.0 && !clearly_better(best, other));
     }
     ranked
 }
@@ -57,6 +65,15 @@ mod tests {
         let stuck = variant("stuck", [1.0, 1.0, 0.0], [1.0, 1.0, 0.0]);
         assert_eq!(names(&[stuck, slow]), ["slow"]);
         assert!(names(&[variant("never", [0.0; 3], [0.0; 3])]).is_empty());
+    }
+
+    #[test]
+    fn rolling_nothing_out_does_not_beat_a_rollout() {
+        let variant = |name, seconds| {
+            Variant::from_samples(name, [(HEADLINE, [seconds]), ("rollout_seconds", [seconds])])
+        };
+        assert_eq!(names(&[variant("idle", 0.0), variant("deploy", 9.0)]), ["deploy"]);
+        assert_eq!(names(&[variant("idle", 0.0)]), ["idle"]);
     }
 
     #[test]

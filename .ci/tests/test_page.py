@@ -104,3 +104,17 @@ def test_names_stay_text(browser: Browser, tmp_path: Path) -> None:
     assert page.locator("table").first.locator("td:first-child").all_inner_texts()[1:] == NAMES
     labels = {text.strip() for text in page.locator("#scores text").all_text_contents()}
     assert labels >= set(NAMES)
+
+
+def test_a_png_draws_korean_with_a_font_of_the_system(tmp_path: Path) -> None:
+    if not subprocess.check_output(["fc-list", ":lang=ko"]):
+        pytest.skip("this machine has no Korean font")
+
+    def picture(name: str) -> bytes:
+        scenario = json.dumps({"runs": 1, "kafka": KAFKA, "variants": {name: {}}}).encode()
+        command = ["rollcast", "compare", "-", "--plots", str(tmp_path)]
+        subprocess.check_output(command, input=scenario)
+        return (tmp_path / "scores.png").read_bytes()
+
+    # As boxes, the two would look alike.
+    assert picture("주문") != picture("결제")

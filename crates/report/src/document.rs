@@ -26,6 +26,8 @@ pub(crate) enum Block {
     Table(Table),
     /// Lines to copy, which are never wrapped.
     Code(String),
+    /// For a page that travels alone. A terminal has them on standard error.
+    Warnings(Vec<String>),
 }
 
 /// Text, and whether it is good or bad news. The words must say so too: colour is only an aid.
@@ -141,6 +143,12 @@ impl Document {
         if !table.rows.is_empty() {
             self.heading(heading);
             self.table(table);
+        }
+    }
+
+    pub(crate) fn warnings(&mut self, warnings: &[String]) {
+        if !warnings.is_empty() {
+            self.blocks.push(Block::Warnings(warnings.iter().map(|w| printable(w)).collect()));
         }
     }
 

@@ -3,20 +3,27 @@
 //! A report for people is laid out once, as a [`Document`], which the terminal, Markdown and the
 //! HTML page each set in their own markup. A [`Figure`] is likewise drawn as SVG or PNG.
 
-mod data;
+mod csv;
 mod document;
 mod figures;
 mod html;
+mod json;
+mod junit;
 mod layout;
 mod markdown;
+mod shell;
 mod story;
 mod terminal;
+mod timeline;
 mod units;
+mod words;
 
-pub use data::{csv, json, junit};
+pub use csv::csv;
 pub use document::Document;
 pub use figures::{Figure, figures, timeline_figure};
 pub use html::html;
-pub use layout::{checks, scores};
-pub use story::{Story, quote, runbook, trace};
-pub use units::amount;
+pub use json::json;
+pub use junit::junit;
+pub use layout::{checks, failure, scores, warnings};
+pub use shell::quote;
+pub use story::{Story, runbook, trace};

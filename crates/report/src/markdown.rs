@@ -20,7 +20,11 @@ fn block(block: &Block) -> String {
             let lead = format!("{number}. ");
             let indent = " ".repeat(lead.len());
             let details = details.iter().map(|line| format!("\n{indent}- {}", escape(&line.text)));
-            lead + &escape(text) + &details.collect::<String>()
+            format!("{lead}**{}**{}", escape(text), details.collect::<String>())
+        }
+        Block::Warnings(warnings) => {
+            let lines = warnings.iter().map(|warning| format!("- Warning: {}", escape(warning)));
+            lines.collect::<Vec<_>>().join("\n")
         }
         Block::Table(grid) => table(grid),
         Block::Code(code) => {

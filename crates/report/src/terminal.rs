@@ -1,10 +1,10 @@
 //! A document as text of at most 100 columns.
 
 use anstyle::{AnsiColor, Style};
-use textwrap::core::display_width;
-use textwrap::{Options, WordSplitter};
+use textwrap::core::{Word, display_width};
+use textwrap::{Options, WordSeparator, WordSplitter};
 
-use crate::document::{Block, Document, Table, Tone, Toned};
+use crate::document::{Block, Column, Document, Table, Tone, Toned};
 
 const WIDTH: usize = 100;
 const INDENT: &str = "  ";
@@ -18,7 +18,7 @@ impl Document {
     pub fn terminal(&self, colour: bool) -> String {
         let mut screen = Screen { text: String::new(), colour };
         let mut after_heading = true;
-        for block in &self.blocks {
+        for block in self.blocks.iter().filter(|block| !matches!(block, Block::Warnings(_))) {
             if !after_heading {
                 screen.text.push('\n');
             }
@@ -48,12 +48,13 @@ impl Screen {
             Block::Text(text) => self.paragraph(&text.text, style(text.tone), INDENT),
             Block::Item { number, text, details } => {
                 let lead = format!("{INDENT}{number}. ");
-                self.paragraph(text, Style::new(), &lead);
+                self.paragraph(text, BOLD, &lead);
                 for detail in details {
                     self.paragraph(&detail.text, style(detail.tone), &" ".repeat(lead.len()));
                 }
             }
             Block::Table(table) => self.table(table),
+            Block::Warnings(_) => {}
             Block::Code(code) => {
                 code.lines().for_each(|line| self.line(&format!("{INDENT}{INDENT}{line}")));
             }
@@ -130,30 +131,70 @@ fn unhyphenated<'a>(width: usize) -> Options<'a> {
     Options::new(width).word_splitter(WordSplitter::NoHyphenation)
 }
 
+/// A word that is too long for its column breaks between its parts.
 fn wrap_cell(cell: &Toned, width: usize) -> Vec<String> {
-    textwrap::wrap(&cell.text, unhyphenated(width)).into_iter().map(String::from).collect()
+    let mut options = unhyphenated(width);
+    if widest_word(&cell.text) > width {
+        options = options.word_separator(WordSeparator::Custom(parts));
+    }
+    let wrapped = glue_shares(&cell.text);
+    textwrap::wrap(&wrapped, options).iter().map(|line| line.replace(GLUE, " ")).collect()
 }
 
-/// Titles wrap to the width of their cells; then the widest column gives way until all fit.
-fn column_widths(table: &Table) -> Vec<usize> {
-    let natural = |index: usize| {
-        let column = &table.columns[index];
-        let cells = table.rows.iter().map(|row| display_width(&row[index].text));
-        let title = column.title.split(' ').map(display_width).max().unwrap_or(1);
-        let on_two_lines = |width: &usize| textwrap::wrap(&column.title, *width).len() <= 2;
-        let title = if column.figures {
-            (title..WIDTH).find(on_two_lines).unwrap_or(title)
-        } else {
-            display_width(&column.title)
-        };
-        cells.fold(title, usize::max).min(WIDTH)
+/// Keeps a share in a list on the line of its name.
+fn glue_shares(text: &str) -> String {
+    let glued = |item: &str| match item.split_once(' ') {
+        Some((name, share)) if share.ends_with('%') && !share.contains(' ') => {
+            format!("{name}{GLUE}{share}")
+        }
+        _ => item.to_owned(),
     };
-    let mut widths: Vec<usize> = (0..table.columns.len()).map(natural).collect();
+    text.split(", ").map(glued).collect::<Vec<_>>().join(", ")
+}
+
+/// Splits after spaces and punctuation, and at the humps of camel case.
+fn parts(text: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
+    let pairs = text.chars().zip(text.char_indices().skip(1));
+    let breaks = pairs.filter(|&(before, (_, after))| {
+        (after != ' ' && " .-_/".contains(before))
+            || (before.is_lowercase() && after.is_uppercase())
+    });
+    let ends = breaks.map(|(_, (index, _))| index).chain([text.len()]);
+    Box::new(ends.scan(0, |start, end| Some(Word::from(&text[std::mem::replace(start, end)..end]))))
+}
+
+fn widest_word(text: &str) -> usize {
+    text.split(' ').map(display_width).max().unwrap_or(0)
+}
+
+/// The widest column gives way until all fit: first in its title and between the words of its
+/// prose, and only then within a value.
+fn column_widths(table: &Table) -> Vec<usize> {
+    let (mut widths, mut floors) = (Vec::new(), Vec::new());
+    for (index, column) in table.columns.iter().enumerate() {
+        let cells = || table.rows.iter().map(|row| row[index].text.as_str());
+        let widest = cells().map(display_width).max().unwrap_or(0);
+        let title_part = parts(&column.title).map(|part| display_width(&part)).max().unwrap_or(1);
+        let unbroken =
+            if column.figures { widest } else { cells().map(widest_word).fold(0, usize::max) };
+        widths.push(widest.max(title_width(column)).min(WIDTH));
+        floors.push(unbroken.max(title_part));
+    }
     let room = WIDTH.saturating_sub(INDENT.len() + GAP.len() * (widths.len() - 1));
     while widths.iter().sum::<usize>() > room.max(widths.len()) {
-        *widths.iter_mut().max().expect("a table has columns") -= 1;
+        let readiness = |index: &usize| (widths[*index] > floors[*index], widths[*index]);
+        let next = (0..widths.len()).max_by_key(readiness).expect("a table has columns");
+        widths[next] -= 1;
     }
     widths
+}
+
+/// The title of figures takes two lines, so that they stand close together.
+fn title_width(column: &Column) -> usize {
+    let whole = display_width(&column.title);
+    let on_two_lines = |width: &usize| textwrap::wrap(&column.title, *width).len() <= 2;
+    let narrow = (widest_word(&column.title).max(1)..whole).find(on_two_lines);
+    narrow.filter(|_| column.figures).unwrap_or(whole)
 }
 
 fn style(tone: Tone) -> Style {
@@ -179,6 +220,17 @@ mod tests {
     fn wide_letters_keep_columns_in_line() {
         let table = Table::default().words("name", ["주문", "abcd"]).figures("n", ["1", "22"]);
         assert_eq!(render(table), "  name   n\n  ────  ──\n  주문   1\n  abcd  22\n");
+    }
+
+    #[test]
+    fn a_long_title_gives_way_before_a_value_does() {
+        let table = (0..5).fold(Table::default(), |table, _| {
+            table.figures("terminationGracePeriodSeconds", ["ThresholdShedder"])
+        });
+        let text = render(table);
+
+        assert_eq!(text.matches("ThresholdShedder").count(), 5, "{text}");
+        assert_eq!(text.matches("PeriodSeconds").count(), 5, "{text}");
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! Figures in the units that people think in, to about three digits.
 
 use rollcast_ledger::{Metric, Quantity};
-use rollcast_study::{Summary, Variant};
+use rollcast_study::Summary;
 
 /// The unit of an axis.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,7 +35,7 @@ impl Unit {
 }
 
 /// A value of `metric`, with its unit.
-pub fn amount(metric: &str, value: f64) -> String {
+pub(crate) fn amount(metric: &str, value: f64) -> String {
     match Metric::from_name(metric).map(Metric::quantity) {
         Some(Quantity::Seconds) if metric == Metric::RolloutSeconds.name() && value >= 100.0 => {
             long_duration(value)
@@ -106,49 +106,6 @@ pub(crate) fn clock(seconds: f64) -> String {
     match minutes / 60 {
         0 => format!("{minutes}:{rest}"),
         hours => format!("{hours}:{:02}:{rest}", minutes % 60),
-    }
-}
-
-/// "1 run", "2 runs".
-pub(crate) fn several(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-/// "a, b and c".
-pub(crate) fn series(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let items: Vec<String> = items.into_iter().map(|item| item.as_ref().to_owned()).collect();
-    match items.split_last() {
-        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
-        _ => items.concat(),
-    }
-}
-
-/// A metric's name in a sentence or above a column.
-pub(crate) fn title(metric: &str) -> String {
-    match metric {
-        "max_outage_seconds" => "longest outage",
-        "max_delay_seconds" => "longest delay",
-        "rollout_seconds" => "rollout time",
-        "extra_pod_seconds" => "spare pod time",
-        "overload_seconds" => "broker overload",
-        other => other.trim_end_matches("_seconds"),
-    }
-    .replace('_', " ")
-}
-
-/// What the simulated system calls things.
-pub(crate) struct Nouns {
-    pub(crate) unit: &'static str,
-    pub(crate) group: &'static str,
-}
-
-impl Nouns {
-    pub(crate) fn of(variant: &Variant) -> Self {
-        if variant.metrics.contains_key(Metric::Rebalances.name()) {
-            Self { unit: "partition", group: "topic" }
-        } else {
-            Self { unit: "bundle", group: "namespace" }
-        }
     }
 }
 

@@ -5,7 +5,8 @@ use std::ops::Range;
 use plotters::style::RGBColor;
 use rollcast_ledger::Cause;
 
-use crate::units::Unit;
+use crate::units::{Unit, clock};
+use crate::words::shorten;
 
 /// Panels in a grid, under a title.
 #[derive(Debug)]
@@ -15,6 +16,8 @@ pub struct Figure {
     pub(crate) title: String,
     /// How to read it.
     pub(crate) caption: String,
+    /// The colours that all panels share.
+    pub(crate) legend: Legend,
     pub(crate) columns: usize,
     pub(crate) panels: Vec<Panel>,
 }
@@ -22,13 +25,16 @@ pub struct Figure {
 #[derive(Debug)]
 pub(crate) struct Panel {
     pub(crate) title: String,
-    pub(crate) legend: Vec<(String, RGBColor)>,
+    pub(crate) legend: Legend,
     /// Of the plotting area, in pixels.
     pub(crate) height: u32,
     pub(crate) x: Scale,
     pub(crate) y: Scale,
     pub(crate) marks: Vec<Mark>,
 }
+
+/// Names and their colours.
+pub(crate) type Legend = Vec<(String, RGBColor)>;
 
 /// A place in a panel's own units.
 pub(crate) type Point = (f64, f64);
@@ -65,21 +71,32 @@ pub(crate) struct Scale {
 impl Scale {
     /// From 0 to `high`, in the multiple of `unit` that suits it.
     pub(crate) fn amounts(what: &str, unit: Unit, high: f64) -> Self {
-        Self::between(what, unit, 0.0, high)
-    }
-
-    pub(crate) fn between(what: &str, unit: Unit, low: f64, high: f64) -> Self {
         // An empty or infinite range would make plotters hang.
-        let high = if high.is_finite() && high - low > 1e-9 { high } else { low + 1.0 };
+        let high = if high.is_finite() && high > 1e-9 { high } else { 1.0 };
         let (size, symbol) = unit.multiple_for(high);
-        let step = round_step((high - low) / size);
-        let first = (low / size / step).ceil();
-        let ticks = (0..12).map(|index| (first + f64::from(index)) * step);
+        let step = round_step(high / size);
+        let ticks = (0..12).map(|index| f64::from(index) * step);
         let ticks = ticks.take_while(|tick| tick * size <= high * (1.0 + 1e-9));
         Self {
             label: if symbol.is_empty() { what.to_owned() } else { format!("{what} ({symbol})") },
-            range: low..high,
+            range: 0.0..high,
             ticks: ticks.map(|tick| (tick * size, crate::units::count(tick))).collect(),
+            ruled: true,
+        }
+    }
+
+    /// From 0 to `end` seconds, on the clock that a story is told by.
+    pub(crate) fn time(end: f64) -> Self {
+        const STEPS: [u32; 15] =
+            [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21_600];
+        let fits = |step: &f64| end / step <= 10.0;
+        let step = STEPS.map(f64::from).into_iter().find(fits);
+        let step = step.unwrap_or_else(|| 3600.0 * round_step(end / 3600.0));
+        let ticks = (0..).map(|index| f64::from(index) * step).take_while(|tick| *tick <= end);
+        Self {
+            label: format!("time ({}min:s)", if end >= 3600.0 { "h:" } else { "" }),
+            range: 0.0..end,
+            ticks: ticks.map(|tick| (tick, clock(tick).trim_end_matches(".0").into())).collect(),
             ruled: true,
         }
     }
@@ -108,16 +125,6 @@ fn round_step(length: f64) -> f64 {
     steps.into_iter().find(|step| length / step <= 6.5).unwrap_or(length)
 }
 
-pub(crate) fn shorten(name: &str) -> String {
-    const LONGEST: usize = 30;
-    let characters: Vec<char> = name.chars().collect();
-    if characters.len() <= LONGEST {
-        return name.to_owned();
-    }
-    let (head, tail) = (&characters[..LONGEST / 2], &characters[characters.len() - LONGEST / 2..]);
-    head.iter().chain(&['…']).chain(tail).collect()
-}
-
 pub(crate) fn greatest(values: impl IntoIterator<Item = f64>) -> f64 {
     values.into_iter().fold(0.0, f64::max)
 }
@@ -133,7 +140,8 @@ pub(crate) fn series_colour(index: usize) -> RGBColor {
     rgb(COLOURS[index % COLOURS.len()])
 }
 
-/// Paul Tol's muted colours, safe likewise, so that a cause never looks like a variant.
+/// Paul Tol's muted colours, safe likewise, so that a cause never looks like a variant. Pulsar's
+/// ten causes have one each, and Kafka's take the first again.
 pub(crate) fn cause_colour(cause: Cause) -> RGBColor {
     const COLOURS: [u32; 10] = [
         0x332288, 0xcc6677, 0x88ccee, 0xddcc77, 0x117733, 0xaa4499, 0x999933, 0x777777, 0x44aa99,

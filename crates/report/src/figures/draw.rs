@@ -1,7 +1,7 @@
 //! Draws a figure with plotters, the same way on either backend.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
-use std::sync::Once;
 
 use plotters::coord::Shift;
 use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, ValueFormatter};
@@ -9,7 +9,8 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 use textwrap::core::display_width;
 
-use super::chart::{Figure, GREY, INK, Mark, PALE, Panel, Scale};
+use super::chart::{Figure, GREY, INK, Legend, Mark, PALE, Panel, Scale};
+use super::font::Font;
 use crate::document::printable;
 
 const WIDTH: u32 = 960;
@@ -27,7 +28,8 @@ impl Figure {
     pub fn svg(&self) -> String {
         let mut svg = String::new();
         let backend = SVGBackend::with_string(&mut svg, (WIDTH, self.height()));
-        Pen { zoom: 1 }.figure(backend.into_drawing_area(), self).expect("memory takes any write");
+        let pen = Pen { zoom: 1, font: Font::embedded() };
+        pen.figure(backend.into_drawing_area(), self).expect("memory takes any write");
         svg
     }
 
@@ -36,7 +38,8 @@ impl Figure {
         let (width, height) = (2 * WIDTH, 2 * self.height());
         let mut pixels = vec![0; 3 * width as usize * height as usize];
         let backend = BitMapBackend::with_buffer(&mut pixels, (width, height));
-        Pen { zoom: 2 }.figure(backend.into_drawing_area(), self).expect("the font is embedded");
+        let pen = Pen { zoom: 2, font: Font::with(&self.letters()).unwrap_or_else(Font::embedded) };
+        pen.figure(backend.into_drawing_area(), self).expect("the font is registered");
 
         let mut file = Vec::new();
         let mut encoder = png::Encoder::new(&mut file, width, height);
@@ -44,6 +47,24 @@ impl Figure {
         let written = encoder.write_header().and_then(|mut png| png.write_image_data(&pixels));
         written.expect("the buffer has the image's size");
         file
+    }
+
+    /// Whether some font on this machine has every letter that the PNG needs.
+    pub fn has_font(&self) -> bool {
+        Font::with(&self.letters()).is_some()
+    }
+
+    fn letters(&self) -> BTreeSet<char> {
+        let mut texts = vec![&self.title, &self.caption];
+        texts.extend(self.legend.iter().map(|(name, _)| name));
+        for panel in &self.panels {
+            texts.extend([&panel.title, &panel.x.label, &panel.y.label]);
+            texts.extend(panel.legend.iter().map(|(name, _)| name));
+            texts.extend(panel.x.ticks.iter().chain(&panel.y.ticks).map(|(_, text)| text));
+        }
+        // Marks hold only figures and plain words.
+        let letters = texts.into_iter().flat_map(|text| text.chars()).chain(' '..='~');
+        letters.filter(|letter| !letter.is_control()).collect()
     }
 
     fn height(&self) -> u32 {
@@ -54,8 +75,13 @@ impl Figure {
         textwrap::wrap(&self.caption, 135).into_iter().map(String::from).collect()
     }
 
-    fn header_height(&self) -> u32 {
+    fn legend_top(&self) -> u32 {
         MARGIN + LINE + 8 + 18 * self.caption_lines().len() as u32
+    }
+
+    fn header_height(&self) -> u32 {
+        let last = legend_places("", &self.legend, WIDTH).pop();
+        self.legend_top() + last.map_or(0, |(_, line)| 8 + LINE * (line + 1))
     }
 
     fn rows(&self) -> impl Iterator<Item = &[Panel]> {
@@ -69,9 +95,11 @@ impl Figure {
 
     /// Room for the titles and legends of a row.
     fn head_height(&self, row: &[Panel]) -> u32 {
-        let lines =
-            |panel: &Panel| legend_places(panel, self.panel_width()).last().map(|p| p.1 + 1);
-        10 + LINE * row.iter().filter_map(lines).max().unwrap_or(1)
+        let lines = |panel: &Panel| {
+            legend_places(&panel.title, &panel.legend, self.panel_width()).last().map(|p| p.1 + 1)
+        };
+        let titles = u32::from(row.iter().any(|panel| !panel.title.is_empty()));
+        10 + LINE * row.iter().filter_map(lines).max().unwrap_or(titles)
     }
 
     fn panel_width(&self) -> u32 {
@@ -90,9 +118,9 @@ fn text_width(text: &str) -> u32 {
     7 * display_width(text) as u32
 }
 
-/// The x and the line of each legend entry. They flow on from the panel's title.
-fn legend_places(panel: &Panel, width: u32) -> Vec<(u32, u32)> {
-    let title = text_width(&panel.title) * 6 / 5;
+/// The x and the line of each legend entry. They flow on from the `title`.
+fn legend_places(title: &str, legend: &Legend, width: u32) -> Vec<(u32, u32)> {
+    let title = text_width(title) * 6 / 5;
     let (mut x, mut line) = (MARGIN + if title == 0 { 0 } else { title + 20 }, 0);
     let place = |(name, _): &(String, RGBColor)| {
         let length = 30 + text_width(name);
@@ -102,23 +130,18 @@ fn legend_places(panel: &Panel, width: u32) -> Vec<(u32, u32)> {
         x += length;
         (x - length, line)
     };
-    panel.legend.iter().map(place).collect()
+    legend.iter().map(place).collect()
 }
 
 #[derive(Clone, Copy)]
 struct Pen {
     /// Device pixels to one of the figure's.
     zoom: u32,
+    font: Font,
 }
 
 impl Pen {
     fn figure<B: DrawingBackend>(self, root: DrawingArea<B, Shift>, figure: &Figure) -> Drawn<B> {
-        static FONT: Once = Once::new();
-        FONT.call_once(|| {
-            let font = dejavu::sans::regular();
-            let registered = plotters::style::register_font("sans-serif", FontStyle::Normal, font);
-            assert!(registered.is_ok(), "the embedded font is valid");
-        });
         root.fill(&WHITE)?;
         let title = self.font(LARGE, INK, HPos::Left);
         root.draw_text(&printable(&figure.title), &title, self.at(MARGIN, MARGIN + 8))?;
@@ -126,13 +149,17 @@ impl Pen {
             let place = self.at(MARGIN, MARGIN + LINE + 12 + 18 * index);
             root.draw_text(&printable(&line), &self.font(SMALL, GREY, HPos::Left), place)?;
         }
+        let strip = root
+            .clone()
+            .shrink(self.at(0, figure.legend_top()), self.at(WIDTH, figure.header_height()));
+        self.head(&strip, "", &figure.legend, WIDTH)?;
         let mut top = figure.header_height();
         for row in figure.rows() {
             let (width, height) = (figure.panel_width(), figure.row_height(row));
             for (column, panel) in (0..).zip(row) {
                 let area =
                     root.clone().shrink(self.at(column * width, top), self.at(width, height));
-                self.head(&area, panel, width)?;
+                self.head(&area, &panel.title, &panel.legend, width)?;
                 self.plot(&area, panel, figure.head_height(row), figure.y_label_width())?;
             }
             top += height;
@@ -143,12 +170,15 @@ impl Pen {
     fn head<B: DrawingBackend>(
         self,
         area: &DrawingArea<B, Shift>,
-        panel: &Panel,
+        title: &str,
+        legend: &Legend,
         width: u32,
     ) -> Drawn<B> {
-        let title = self.font(SMALL + 2, INK, HPos::Left);
-        area.draw_text(&printable(&panel.title), &title, self.at(MARGIN, 16))?;
-        for ((name, colour), (x, line)) in panel.legend.iter().zip(legend_places(panel, width)) {
+        if !title.is_empty() {
+            let font = self.font(SMALL + 2, INK, HPos::Left);
+            area.draw_text(&printable(title), &font, self.at(MARGIN, 16))?;
+        }
+        for ((name, colour), (x, line)) in legend.iter().zip(legend_places(title, legend, width)) {
             let y = 16 + LINE * line;
             area.draw(&Rectangle::new(
                 [self.at(x, y - 6), self.at(x + 11, y + 5)],
@@ -175,7 +205,7 @@ impl Pen {
             .x_label_area_size((X_LABELS - 6) * self.zoom)
             .y_label_area_size(y_label_width * self.zoom)
             .build_cartesian_2d(panel.x.clone(), panel.y.clone())?;
-        let font = ("sans-serif", SMALL * self.zoom).into_font();
+        let font = (self.font.family, SMALL * self.zoom).into_font();
         let mut mesh = chart.configure_mesh();
         mesh.x_desc(printable(&panel.x.label))
             .y_desc(printable(&panel.y.label))
@@ -224,7 +254,7 @@ impl Pen {
     }
 
     fn font(self, size: u32, colour: RGBColor, anchor: HPos) -> TextStyle<'static> {
-        let font = ("sans-serif", size * self.zoom).into_font();
+        let font = (self.font.family, size * self.zoom).into_font();
         font.color(&colour).pos(Pos::new(anchor, VPos::Center))
     }
 

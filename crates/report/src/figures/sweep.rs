@@ -1,39 +1,53 @@
-//! Scores along one axis as lines, and over two as heat maps.
+//! Scores along one axis, as lines with bands.
 
-use plotters::prelude::{ViridisRGB, WHITE};
 use rollcast_study::{AxisValues, Forecast, HEADLINE, Summary, Variant, magnitude, spell};
+use serde_json::Value;
 
 use super::PLOTTED;
-use super::chart::{Figure, GREY, INK, Mark, PALE, Panel, Scale, greatest, series_colour, shorten};
-use super::variants::{capitalised, legend};
+use super::chart::{Figure, Mark, Panel, Scale, greatest, series_colour};
+use super::variants::legend;
 use crate::layout::axis_titles;
-use crate::units::{Unit, amount, title};
+use crate::units::Unit;
+use crate::words::{capitalised, shorten, title};
 
-fn by_variant(forecast: &Forecast) -> impl Iterator<Item = &[Variant]> {
+/// What a cluster is sized by. Each system has two of them.
+const STRAINS: [&str; 3] = ["moves", "peak_broker_load", "peak_lag"];
+
+pub(super) fn by_variant(forecast: &Forecast) -> impl Iterator<Item = &[Variant]> {
     forecast.variants.chunk_by(|a, b| a.name == b.name)
 }
 
-fn labels(axis: &AxisValues) -> Vec<String> {
+pub(super) fn labels(axis: &AxisValues) -> Vec<String> {
     axis.values.iter().map(spell).collect()
 }
 
 /// A stuck point's scores depend on the horizon, and would flatten all the others.
-fn finished<'a>(entry: &'a Variant, metric: &str) -> Option<&'a Summary> {
-    entry.metrics.get(metric).filter(|_| entry.mean("completed").is_none_or(|share| share == 1.0))
+pub(super) fn finished<'a>(entry: &'a Variant, metric: &str) -> Option<&'a Summary> {
+    entry.metrics.get(metric).filter(|_| entry.stuck_share() == 0.0)
 }
 
 /// The scale for an axis, and where each of its values lies on it.
 fn placed(axis: &AxisValues, title: &str) -> (Scale, Vec<f64>) {
     let labels = labels(axis);
-    let Some(places) = labels.iter().map(|label| magnitude(label)).collect::<Option<Vec<f64>>>()
-    else {
-        return (Scale::names(title, &labels, 5), (0..labels.len()).map(|i| i as f64).collect());
+    // A number that stayed text, such as the release 2.10, is a name.
+    let is_name = |value: &Value| value.as_str().is_some_and(|text| text.parse::<f64>().is_ok());
+    let places = labels.iter().map(|label| magnitude(label)).collect::<Option<Vec<f64>>>();
+    let Some(places) = places.filter(|_| !axis.values.iter().any(is_name)) else {
+        let widest = labels.iter().map(|label| shorten(label).chars().count()).max().unwrap_or(1);
+        let scale = Scale::names(title, &labels, (56 / (widest + 1)).max(1));
+        return (scale, (0..labels.len()).map(|i| i as f64).collect());
     };
-    let plain = labels.iter().all(|label| label.parse::<f64>().is_ok());
-    let unit = if plain { Unit::Plain } else { Unit::Seconds };
     let (low, high) = (places.iter().copied().fold(f64::MAX, f64::min), greatest(places.clone()));
-    let slack = 0.03 * (high - low);
-    (Scale::between(title, unit, low - slack, high + slack), places)
+    let slack = if high > low { 0.04 * (high - low) } else { 0.5 };
+
+    // The ticks are values of the axis, spelled as they would be set, and far enough apart.
+    let mut values: Vec<(f64, String)> = places.iter().copied().zip(labels).collect();
+    values.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let widest = values.iter().map(|(_, label)| label.len()).max().unwrap_or(1);
+    let gap = (high - low) * (widest + 2) as f64 / 50.0;
+    values.dedup_by(|next, kept| next.0 - kept.0 < gap);
+    let range = low - slack..high + slack;
+    (Scale { label: title.to_owned(), range, ticks: values, ruled: true }, places)
 }
 
 pub(super) fn lines(forecast: &Forecast) -> Figure {
@@ -44,23 +58,29 @@ pub(super) fn lines(forecast: &Forecast) -> Figure {
         let marks = curves.flat_map(|(index, entries)| curve(index, &places, entries, metric));
         let summaries = forecast.variants.iter().filter_map(|entry| finished(entry, metric));
         let high = 1.05 * greatest(summaries.map(|summary| summary.p95.max(summary.mean)));
+        let y = Scale::amounts(&title(metric), Unit::of(metric), high);
         Panel {
             title: capitalised(metric),
-            legend: legend(by_variant(forecast).map(|entries| entries[0].name.as_str())),
-            height: 200,
+            legend: Vec::new(),
+            height: 170,
+            marks: marks.chain(stuck_marks(forecast, &places, y.range.end)).collect(),
             x: x.clone(),
-            y: Scale::amounts(&title(metric), Unit::of(metric), high),
-            marks: marks.chain(stuck_marks(forecast, &places, high)).collect(),
+            y,
         }
     };
+    let entries = || forecast.variants.iter();
+    let applies = |metric: &&str| entries().any(|entry| entry.metrics.contains_key(*metric));
+    let mut caption = "Lines are means, and bands run from p5 to p95. Lower is better.".to_owned();
+    if entries().any(|entry| entry.stuck_share() > 0.0) {
+        caption += " A × at the top marks a point at which the rollout gets stuck.";
+    }
     Figure {
         name: "sweep".into(),
         title: format!("The scores against {axis_title}"),
-        caption: "Lines are means, and bands run from p5 to p95. Lower is better. A × at the top \
-                  marks a point at which the rollout gets stuck."
-            .into(),
+        caption,
+        legend: legend(by_variant(forecast).map(|entries| entries[0].name.clone())),
         columns: 2,
-        panels: PLOTTED.map(panel).into(),
+        panels: PLOTTED.into_iter().chain(STRAINS).filter(applies).map(panel).collect(),
     }
 }
 
@@ -68,7 +88,7 @@ fn stuck_marks(forecast: &Forecast, places: &[f64], high: f64) -> Vec<Mark> {
     let marks = by_variant(forecast).enumerate().flat_map(|(index, entries)| {
         let stuck =
             places.iter().zip(entries).filter(|(_, entry)| finished(entry, HEADLINE).is_none());
-        let y = high * (0.97 - 0.04 * index as f64);
+        let y = high * (0.95 - 0.06 * index as f64);
         stuck.map(move |(x, _)| Mark::Cell((*x, y), "×".into(), series_colour(index)))
     });
     marks.collect()
@@ -89,56 +109,4 @@ fn curve(index: usize, places: &[f64], entries: &[Variant], metric: &str) -> Vec
         marks.extend(along(|s| s.mean).filter(|_| all.len() <= 40).map(|at| Mark::Dot(at, colour)));
     }
     marks
-}
-
-/// A map for each variant over the first two axes, with any others at their first value.
-pub(super) fn heat_maps(forecast: &Forecast, metric: &str) -> Figure {
-    let titles = axis_titles(forecast);
-    let (across, down) = (labels(&forecast.axes[0]), labels(&forecast.axes[1]));
-    let stride: usize = forecast.axes[2..].iter().map(|axis| axis.values.len()).product();
-    let means = |entries: &[Variant]| -> Vec<Option<f64>> {
-        entries.iter().step_by(stride).map(|entry| Some(finished(entry, metric)?.mean)).collect()
-    };
-    let all = || by_variant(forecast).flat_map(means).flatten();
-    let high = greatest(all());
-    let low = all().fold(high, f64::min);
-    let share = |value: f64| if high > low { (value - low) / (high - low) } else { 0.0 };
-
-    let map = |entries: &[Variant]| {
-        let labelled = across.len() <= 12 && down.len() <= 24;
-        let mut marks = Vec::new();
-        for (index, mean) in means(entries).into_iter().enumerate() {
-            let (x, y) = ((index / down.len()) as f64, (index % down.len()) as f64);
-            let colour = mean.map_or(PALE, |mean| ViridisRGB::get_color(share(mean)));
-            marks.push(Mark::Box((x - 0.5, y - 0.5), (x + 0.5, y + 0.5), colour));
-            marks.extend(labelled.then(|| match mean {
-                Some(mean) if share(mean) < 0.6 => Mark::Cell((x, y), amount(metric, mean), WHITE),
-                Some(mean) => Mark::Cell((x, y), amount(metric, mean), INK),
-                None => Mark::Cell((x, y), "stuck".into(), GREY),
-            }));
-        }
-        let key = |step: u32| {
-            let value = low + (high - low) * f64::from(step) / 4.0;
-            (amount(metric, value), ViridisRGB::get_color(share(value)))
-        };
-        Panel {
-            title: shorten(&entries[0].name),
-            legend: (0..if high > low { 5 } else { 1 }).map(key).collect(),
-            height: (26 * down.len() as u32).clamp(200, 420),
-            x: Scale::names(&titles[0], &across, 12),
-            y: Scale::names(&titles[1], &down, 20),
-            marks,
-        }
-    };
-    let held = titles.iter().zip(&forecast.axes).skip(2);
-    let held = held.map(|(title, axis)| format!(" {title} is {}.", spell(&axis.values[0])));
-    Figure {
-        name: format!("heat-map-{}", title(metric).replace(' ', "-")),
-        title: format!("Mean {} over {} and {}", title(metric), titles[0], titles[1]),
-        caption: "Darker is better, on one scale for all variants. Grey is a stuck rollout."
-            .to_owned()
-            + &held.collect::<String>(),
-        columns: 1,
-        panels: by_variant(forecast).map(map).collect(),
-    }
 }

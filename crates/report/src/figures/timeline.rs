@@ -10,8 +10,9 @@ use rollcast_ledger::{Cause, OwnerId, Timeline};
 use rollcast_study::Replay;
 
 use super::chart::{Figure, GREY, INK, Mark, Panel, Point, Scale, cause_colour, greatest, rgb};
-use crate::story::pod_spans;
-use crate::units::{Nouns, Unit, duration};
+use crate::timeline::{pod_spans, shown_end};
+use crate::units::{Unit, duration};
+use crate::words::Nouns;
 
 const BINS: usize = 400;
 /// Of more pods than this, an even sample is drawn.
@@ -36,26 +37,13 @@ pub fn timeline_figure(replay: &Replay, number: usize) -> Figure {
         name: format!("timeline-{number}"),
         title: format!("{}: run {}", variant.name, replay.run),
         caption: format!(
-            "From the start until just after the last change. Outages are averaged over each {bin}.{sampled}"
+            "From the start until just after the last change. Outages are averaged over each \
+             {bin}.{sampled}"
         ),
+        legend: Vec::new(),
         columns: 1,
         panels: panels.into_iter().chain(canvas.pressure()).collect(),
     }
-}
-
-/// Leaves out most of the quiet period that ends a run.
-fn shown_end(timeline: &Timeline) -> f64 {
-    let outages = timeline.segments.iter().map(|s| if s.to < timeline.end { s.to } else { s.from });
-    let lag = || timeline.samples.iter().filter(|sample| sample.series == Series::Lag);
-    let peak = greatest(lag().map(|sample| sample.value));
-    let usual = lag().next().map_or(0.0, |sample| sample.value);
-    let backlog = usual + 0.1 * (peak - usual);
-    let drained = lag().zip(lag().skip(1)).filter(|(before, _)| before.value > backlog);
-    let changes = (timeline.pods.iter().map(|change| change.at))
-        .chain(timeline.ownership.iter().map(|change| change.at))
-        .chain(drained.map(|(_, after)| after.at))
-        .chain(outages);
-    (1.08 * changes.max().unwrap_or(Time::ZERO).as_secs_f64()).max(10.0)
 }
 
 struct Canvas<'a> {
@@ -69,7 +57,7 @@ struct Canvas<'a> {
 
 impl Canvas<'_> {
     fn panel(&self, title: &str, height: u32, y: Scale, marks: Vec<Mark>) -> Panel {
-        let x = Scale::amounts("time", Unit::Seconds, self.end);
+        let x = Scale::time(self.end);
         Panel { title: title.into(), legend: Vec::new(), height, x, y, marks }
     }
 

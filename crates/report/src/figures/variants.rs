@@ -5,63 +5,65 @@ use rollcast_study::Variant;
 
 use super::PLOTTED;
 use super::chart::{
-    Figure, INK, Mark, Panel, Scale, cause_colour, greatest, series_colour, shorten,
+    Figure, INK, Legend, Mark, Panel, Scale, cause_colour, greatest, series_colour,
 };
-use crate::units::{Nouns, Unit, amount, count, title};
+use crate::units::{Unit, amount, count};
+use crate::words::{Nouns, capitalised, shorten, title};
 
-/// Leaves room right of the longest bar for its label.
-const LABEL_ROOM: f64 = 1.3;
+/// Leaves room right of the longest line for the column of figures.
+const LABEL_ROOM: f64 = 1.22;
 const HALF_BAR: f64 = 0.32;
+
+/// A stuck rollout has short bars, and must not look good for that.
+fn name(variant: &Variant) -> String {
+    let mark = if variant.stuck_share() > 0.0 { " (stuck)" } else { "" };
+    format!("{}{mark}", variant.name)
+}
 
 /// A panel with a lane for each variant.
 fn lanes(variants: &[Variant], title: String, x: Scale, marks: Vec<Mark>) -> Panel {
-    let name = |variant: &Variant| match variant.mean("completed") {
-        Some(share) if share < 1.0 => format!("{} (stuck)", variant.name),
-        _ => variant.name.clone(),
-    };
     let names: Vec<String> = variants.iter().map(name).collect();
-    let y = Scale::lanes("variant", &names, 60);
-    Panel {
-        title,
-        legend: Vec::new(),
-        height: 30 * variants.len().clamp(2, 60) as u32,
-        x,
-        y,
-        marks,
+    let y = Scale::lanes("variant", &names, names.len());
+    Panel { title, legend: Vec::new(), height: 30 * variants.len().max(2) as u32, x, y, marks }
+}
+
+/// The figures stand in a column, since one at the end of a line would seem to be its length.
+fn bars(variants: &[Variant], metric: &str) -> Panel {
+    // The time of a stuck rollout is only the horizon.
+    let is_endless = |variant: &Variant| metric == "rollout_seconds" && variant.stuck_share() > 0.0;
+    let summaries = || {
+        let drawn = variants.iter().enumerate().filter(|(_, variant)| !is_endless(variant));
+        drawn.filter_map(|(index, variant)| Some((index, variant.metrics.get(metric)?)))
+    };
+    let high = greatest(summaries().map(|(_, summary)| summary.p95.max(summary.mean)));
+    let mut x = Scale::amounts(&title(metric), Unit::of(metric), high);
+    let edge = x.range.end;
+    x.range.end *= LABEL_ROOM;
+
+    let mut marks = Vec::new();
+    for (index, summary) in summaries() {
+        let y = index as f64;
+        marks.extend([
+            Mark::Box((0.0, y - HALF_BAR), (summary.mean, y + HALF_BAR), series_colour(index)),
+            Mark::Line { points: vec![(summary.p5, y), (summary.p95, y)], colour: INK, width: 1 },
+        ]);
     }
+    marks.extend(variants.iter().enumerate().filter_map(|(index, variant)| {
+        let mean = amount(metric, variant.mean(metric)?);
+        let text = if is_endless(variant) { "stuck".to_owned() } else { mean };
+        Some(Mark::Label((1.04 * edge, index as f64), text))
+    }));
+    lanes(variants, capitalised(metric), x, marks)
 }
 
 pub(super) fn scores(variants: &[Variant]) -> Figure {
-    let panel = |metric: &str| {
-        let summaries =
-            || (0..).zip(variants).filter_map(|(i, v)| Some((i, v.metrics.get(metric)?)));
-        let mut marks = Vec::new();
-        for (index, summary) in summaries() {
-            let y = index as f64;
-            marks.extend([
-                Mark::Box((0.0, y - HALF_BAR), (summary.mean, y + HALF_BAR), series_colour(index)),
-                Mark::Line {
-                    points: vec![(summary.p5, y), (summary.p95, y)],
-                    colour: INK,
-                    width: 1,
-                },
-                Mark::Label((summary.p95.max(summary.mean), y), amount(metric, summary.mean)),
-            ]);
-        }
-        let high = LABEL_ROOM * greatest(summaries().map(|(_, s)| s.p95.max(s.mean)));
-        lanes(
-            variants,
-            capitalised(metric),
-            Scale::amounts(&title(metric), Unit::of(metric), high),
-            marks,
-        )
-    };
     Figure {
         name: "scores".into(),
         title: "The variants side by side".into(),
         caption: "Bars and figures are means; lines run from p5 to p95. Shorter is better.".into(),
+        legend: Vec::new(),
         columns: 2,
-        panels: PLOTTED.map(panel).into(),
+        panels: PLOTTED.map(|metric| bars(variants, metric)).into(),
     }
 }
 
@@ -88,11 +90,9 @@ pub(super) fn causes(variants: &[Variant]) -> Figure {
         caption: format!(
             "What an unavailable {unit} was still waiting for, as a mean over the runs."
         ),
+        legend: legend.collect(),
         columns: 1,
-        panels: vec![Panel {
-            legend: legend.collect(),
-            ..lanes(variants, String::new(), x, marks)
-        }],
+        panels: vec![lanes(variants, String::new(), x, marks)],
     }
 }
 
@@ -107,7 +107,7 @@ pub(super) fn distributions(variants: &[Variant]) -> Figure {
         let high = 1.04 * greatest(runs().flat_map(|(_, samples)| samples.iter().copied()));
         Panel {
             title: capitalised(metric),
-            legend: legend(variants.iter().map(|variant| variant.name.as_str())),
+            legend: Vec::new(),
             height: 200,
             x: Scale::amounts(&title(metric), Unit::of(metric), high),
             y: Scale::amounts("runs at or below", Unit::Percent, 1.02),
@@ -120,6 +120,7 @@ pub(super) fn distributions(variants: &[Variant]) -> Figure {
         caption: "Further left is better. A steep curve is a predictable rollout; a long flat top \
                   is a rare bad one."
             .into(),
+        legend: if variants.len() > 1 { legend(variants.iter().map(name)) } else { Vec::new() },
         columns: 2,
         panels: PLOTTED[..2].iter().map(panel).collect(),
     }
@@ -137,14 +138,6 @@ fn staircase(samples: &[f64]) -> Vec<(f64, f64)> {
     (0..steps).flat_map(step).collect()
 }
 
-pub(super) fn legend<'a>(
-    names: impl Iterator<Item = &'a str>,
-) -> Vec<(String, plotters::style::RGBColor)> {
-    names.enumerate().map(|(index, name)| (shorten(name), series_colour(index))).collect()
-}
-
-pub(super) fn capitalised(metric: &str) -> String {
-    let mut title = title(metric);
-    title[..1].make_ascii_uppercase();
-    title
+pub(super) fn legend(names: impl Iterator<Item = String>) -> Legend {
+    names.enumerate().map(|(index, name)| (shorten(&name), series_colour(index))).collect()
 }

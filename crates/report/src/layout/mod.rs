@@ -1,8 +1,11 @@
 //! What each command says, and in which order: the answer, its evidence, then the caveats.
 
+mod causes;
+mod caveats;
+mod checks;
 mod comparison;
-mod gate;
-mod sections;
+mod findings;
+mod sensitivity;
 mod single;
 mod sweep;
 mod tuning;
@@ -10,10 +13,13 @@ mod tuning;
 use rollcast_study::{Forecast, Variant};
 
 use crate::document::{Document, Table, Tone, Toned};
-use crate::units::{amount, several, title};
+use crate::units::{amount, percent};
+use crate::words::several;
 
-pub use gate::checks;
-pub(crate) use sections::{assumptions, findings, unfinished};
+pub use caveats::warnings;
+pub(crate) use caveats::{assumptions, troubles};
+pub use checks::{checks, failure};
+pub(crate) use findings::findings;
 pub(crate) use sweep::axis_titles;
 
 /// The report of a run, a comparison, a sweep or a tuning.
@@ -25,16 +31,17 @@ pub fn scores(forecast: &Forecast) -> Document {
         (None, [variant]) => single::lay_out(&mut document, forecast, variant),
         (None, _) => comparison::lay_out(&mut document, forecast),
     }
-    sections::sensitivity(&mut document, forecast);
+    sensitivity::lay_out(&mut document, forecast);
     assumptions(&mut document, forecast);
     document
 }
 
 fn titled(forecast: &Forecast) -> Document {
-    let each = match (forecast.variants.len(), forecast.axes.is_empty()) {
-        (_, false) if forecast.tuning.is_none() => " at each point",
-        (2.., _) => " of each variant",
-        _ => "",
+    let each = match forecast.variants.as_slice() {
+        _ if !forecast.axes.is_empty() && forecast.tuning.is_none() => " at each point".to_owned(),
+        [only] if only.name == "base" => String::new(),
+        [only] => format!(" of {}", only.name),
+        _ => " of each variant".to_owned(),
     };
     let runs = several(forecast.runs as usize, "simulated run");
     let mut document = Document::default();
@@ -43,8 +50,18 @@ fn titled(forecast: &Forecast) -> Document {
     document
 }
 
-const DOWNTIME_NOTE: &str =
-    "Downtime is weighted by traffic: 1 s equals all traffic stopped for one second.";
+/// How to read a table of scores. `spread` explains its intervals, which one run does not have.
+fn key(forecast: &Forecast, spread: &str) -> Toned {
+    let spread = match forecast.runs {
+        1 => "One run says nothing about noise or about bad luck.".to_owned(),
+        _ => format!("One run in 20 is worse than p95. {spread}"),
+    };
+    Tone::Quiet.of(format!(
+        "Downtime is weighted by traffic: 1 s equals all traffic stopped for one second. {spread}"
+    ))
+}
+
+const NOISE_KEY: &str = "Noise is the 95% interval of the mean.";
 
 fn mean(variant: &Variant, metric: &str) -> String {
     variant.mean(metric).map(|mean| amount(metric, mean)).unwrap_or_default()
@@ -54,22 +71,25 @@ fn p95(variant: &Variant, metric: &str) -> String {
     variant.metrics.get(metric).map(|summary| amount(metric, summary.p95)).unwrap_or_default()
 }
 
+/// The title of a column that holds the p95 of each run's longest `wait`.
+fn longest(wait: &str, runs: u32) -> String {
+    format!("{}max {wait}", if runs > 1 { "p95 " } else { "" })
+}
+
 /// The columns that follow the downtime wherever variants or points are listed.
-fn with_headline_columns(mut table: Table, variants: &[Variant]) -> Table {
-    for metric in ["max_outage_seconds", "max_delay_seconds"] {
-        let heading = title(metric).replace("longest ", "p95 max ");
-        table = table.figures(&heading, variants.iter().map(|variant| p95(variant, metric)));
-    }
-    let stuck = |variant: &Variant| variant.mean("completed").is_some_and(|share| share < 1.0);
-    let rollout = |variant: &Variant| -> Toned {
-        match variant.mean("completed") {
-            Some(share) if stuck(variant) => {
-                Tone::Bad.of(format!("{} stuck", amount("completed", 1.0 - share)))
-            }
-            _ => mean(variant, "rollout_seconds").into(),
-        }
+fn with_headline_columns(table: Table, forecast: &Forecast) -> Table {
+    let variants = || forecast.variants.iter();
+    let rollout = |variant: &Variant| match variant.stuck_share() {
+        0.0 if !variant.has_rollout() => Toned::default(),
+        0.0 => mean(variant, "rollout_seconds").into(),
+        share => Tone::Bad.of(format!("{} stuck", percent(share))),
     };
     table
-        .figures("mean moves", variants.iter().map(|variant| mean(variant, "moves")))
-        .figures("rollout time", variants.iter().map(rollout))
+        .figures(
+            &longest("outage", forecast.runs),
+            variants().map(|v| p95(v, "max_outage_seconds")),
+        )
+        .figures(&longest("delay", forecast.runs), variants().map(|v| p95(v, "max_delay_seconds")))
+        .figures("mean moves", variants().map(|variant| mean(variant, "moves")))
+        .figures("rollout time", variants().map(rollout))
 }

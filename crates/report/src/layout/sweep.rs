@@ -1,23 +1,27 @@
 //! A row for each variant and point.
 
-use rollcast_study::{Forecast, HEADLINE, Variant, ranking, spell};
+use rollcast_study::{Forecast, HEADLINE, Variant, magnitude, ranking, spell};
 
-use super::{DOWNTIME_NOTE, mean, sections, with_headline_columns};
+use super::{NOISE_KEY, caveats, key, mean, with_headline_columns};
 use crate::document::{Document, Table, Tone, Toned};
-use crate::units::{noise, several};
+use crate::units::noise;
+use crate::words::several;
 
 pub(super) fn lay_out(document: &mut Document, forecast: &Forecast) {
     let entries = &forecast.variants;
     let by_variant = || entries.chunk_by(|a, b| a.name == b.name);
     match &forecast.shard {
         Some(shard) => document.verdict(format!("Shard {} of {}.", shard.index, shard.count)),
+        None if entries.iter().all(|entry| entry.stuck_share() == 1.0) => {
+            document.verdict(Tone::Bad.of("The rollout completes at no point."));
+        }
         None if by_variant().count() > 4 => document.verdict(best(forecast, entries)),
         None => {
             document.verdict(by_variant().map(|v| best(forecast, v)).collect::<Vec<_>>().join(" "))
         }
     }
 
-    sections::unfinished(document, forecast);
+    caveats::troubles(document, forecast);
 
     let mut table = Table::default();
     if by_variant().count() > 1 {
@@ -28,16 +32,21 @@ pub(super) fn lay_out(document: &mut Document, forecast: &Forecast) {
         table = table.figures(&title, entries.iter().map(value));
     }
     let noise = |entry: &Variant| {
-        Tone::Quiet.of(entry.metrics.get(HEADLINE).map(noise).unwrap_or_default())
+        Tone::Quiet.of(entry
+            .metrics
+            .get(HEADLINE)
+            .filter(|_| forecast.runs > 1)
+            .map(noise)
+            .unwrap_or_default())
     };
     table = table
         .figures("mean downtime", entries.iter().map(|entry| mean(entry, HEADLINE)))
         .figures("noise", entries.iter().map(noise));
     document.section(
         "Every point",
-        with_headline_columns(table, entries).words("checks", check_marks(forecast)),
+        with_headline_columns(table, forecast).words("checks", check_marks(forecast)),
     );
-    document.text(Tone::Quiet.of(DOWNTIME_NOTE));
+    document.text(key(forecast, NOISE_KEY));
 }
 
 /// Where the downtime of `entries` is least.
@@ -49,17 +58,33 @@ fn best(forecast: &Forecast, entries: &[Variant]) -> String {
         let ceiling = best.metrics.get(HEADLINE).map(|summary| summary.ci95[1]);
         entry.mean("completed") == best.mean("completed") && entry.mean(HEADLINE) <= ceiling
     };
-    match ranked[1..].iter().take_while(as_good).count() {
-        _ if best.mean("completed") == Some(0.0) => format!("{name} completes at no point."),
-        0 => format!("{name} has least downtime ({least}) at {at}."),
-        ties if ties + 1 == entries.len() => {
+    let mut tied = ranked[..1 + ranked[1..].iter().take_while(as_good).count()].to_vec();
+    tied.sort_by_key(|entry| entry.point);
+    match (tied.len() - 1, stretch(forecast, &tied)) {
+        _ if best.stuck_share() == 1.0 => format!("{name} completes at no point."),
+        (0, _) => format!("{name} has least downtime ({least}) at {at}."),
+        _ if tied.len() == entries.len() => {
             format!("{name} has about {least} of downtime throughout.")
         }
-        ties => format!(
+        (_, Some(stretch)) => format!("{name} has least downtime (about {least}) {stretch}."),
+        (ties, None) => format!(
             "{name} has least downtime ({least}) at {at}, with {} as good.",
             several(ties, "other point")
         ),
     }
+}
+
+/// "from a=1 to 3", if `entries` are neighbours along the only axis, and it is of quantities.
+fn stretch(forecast: &Forecast, entries: &[&Variant]) -> Option<String> {
+    let (first, last) = (entries.first()?, entries.last()?);
+    let [axis] = forecast.axes.as_slice() else { return None };
+    let sizes = axis.values.iter().map(|value| magnitude(&spell(value)));
+    let rises = sizes.collect::<Option<Vec<f64>>>()?.is_sorted();
+    let unbroken = entries.windows(2).all(|pair| {
+        pair[0].name == pair[1].name && pair[0].point.map(|point| point + 1) == pair[1].point
+    });
+    let to = spell(last.settings.get(&axis.path)?);
+    (rises && unbroken).then(|| format!("from {} to {to}", point(forecast, first)))
 }
 
 fn check_marks(forecast: &Forecast) -> Vec<Toned> {
@@ -97,18 +122,10 @@ pub(crate) fn axis_titles(forecast: &Forecast) -> Vec<String> {
     pairs.map(|(title, axis)| if unique(title) { title } else { &axis.path }.clone()).collect()
 }
 
-fn point(forecast: &Forecast, entry: &Variant) -> String {
+pub(super) fn point(forecast: &Forecast, entry: &Variant) -> String {
     let settings = axis_titles(forecast).into_iter().zip(entry.settings.values());
     settings
         .map(|(title, value)| format!("{title}={}", spell(value)))
         .collect::<Vec<_>>()
         .join(", ")
-}
-
-/// The variant's name, with its point if it has one.
-pub(super) fn label(forecast: &Forecast, entry: &Variant) -> String {
-    match entry.point {
-        Some(_) => format!("{} at {}", entry.name, point(forecast, entry)),
-        None => entry.name.clone(),
-    }
 }

@@ -2,9 +2,9 @@
 
 use rollcast_study::{Forecast, Tuning, spell};
 
-use super::{comparison, sections};
+use super::{caveats, checks, comparison, findings};
 use crate::document::{Document, Tone};
-use crate::units::{series, several};
+use crate::words::{series, several};
 
 pub(super) fn lay_out(document: &mut Document, forecast: &Forecast, tuning: &Tuning) {
     let settings = tuning.settings.iter().map(|(path, value)| format!("{path}={}", spell(value)));
@@ -17,6 +17,9 @@ pub(super) fn lay_out(document: &mut Document, forecast: &Forecast, tuning: &Tun
         );
     } else {
         let reason = match &tuning.minimized {
+            Some(objective) if forecast.checks.is_empty() => {
+                format!("It has the best {objective} in the worst variant")
+            }
             Some(objective) => {
                 format!("Of the points that meet the checks, it has the best {objective}")
             }
@@ -30,14 +33,14 @@ pub(super) fn lay_out(document: &mut Document, forecast: &Forecast, tuning: &Tun
             }
         };
         document.text(format!(
-            "{reason} ({tried} tried). The figures below confirm it on a fresh seed.{dropped}"
+            "{reason} ({tried} tried). The figures below are from a fresh seed.{dropped}"
         ));
     }
     comparison::scoreboard(document, forecast, &[]);
-    sections::unfinished(document, forecast);
-    sections::check_table(document, forecast, true);
+    caveats::troubles(document, forecast);
+    checks::section(document, forecast, true);
     if !tuning.met {
-        return sections::findings_by_variant(document, &forecast.variants);
+        return findings::by_variant(document, forecast);
     }
     for snippet in &tuning.snippets {
         document.heading(&format!("For {}", snippet.target));

@@ -1,24 +1,23 @@
 //! One run, told in order, with its longest outage traced to its cause.
 
 mod events;
-mod export;
 mod outages;
+mod runbook;
+mod trace;
 
-use std::collections::BTreeMap;
-
-use rollcast_engine::Time;
-use rollcast_ledger::Timeline;
-use rollcast_ledger::timeline::PodChange;
 use rollcast_study::{HEADLINE, Replay};
 use serde::Serialize;
 
 use crate::document::{Document, Table, Tone, Toned};
 use crate::layout;
-use crate::units::{Nouns, amount, clock, duration};
+use crate::shell::command_line;
+use crate::units::{amount, clock, duration};
+use crate::words::{Nouns, several};
 use events::Event;
-
-pub use export::{quote, runbook, trace};
 use outages::LongestOutage;
+
+pub use runbook::runbook;
+pub use trace::trace;
 
 /// How many lines of a list are shown unless all are asked for.
 const EVENTS_SHOWN: usize = 32;
@@ -46,7 +45,7 @@ impl<'a> Story<'a> {
             run: replay.run,
             events: events::of_run(timeline, &windows, unit),
             longest_outage: LongestOutage::among(timeline, &windows),
-            commands: timeline.commands.iter().map(export::command_line).collect(),
+            commands: timeline.commands.iter().map(command_line).collect(),
         }
     }
 
@@ -58,7 +57,7 @@ impl<'a> Story<'a> {
         let method = format!("Run {} of {}, seed {}", self.run, variant.name, forecast.seed);
         document.title(forecast.name.as_deref().unwrap_or("Rollout forecast"), &method);
         document.verdict(self.summary());
-        layout::unfinished(&mut document, forecast);
+        layout::troubles(&mut document, forecast);
 
         let limit = |shown| if whole { usize::MAX } else { shown };
         document.section("What happened", table(&self.events, limit(EVENTS_SHOWN)));
@@ -75,10 +74,12 @@ impl<'a> Story<'a> {
     fn summary(&self) -> Toned {
         let variant = &self.replay.forecast.variants[0];
         let score = |metric| amount(metric, variant.mean(metric).unwrap_or_default());
-        let (tone, ending) = match variant.mean("completed") {
-            Some(0.0) => (Tone::Bad, "The rollout never finished. ".to_owned()),
-            _ if variant.mean("rollout_seconds") == Some(0.0) => (Tone::Plain, String::new()),
-            _ => (Tone::Plain, format!("The rollout took {}. ", score("rollout_seconds"))),
+        let (tone, ending) = if variant.stuck_share() > 0.0 {
+            (Tone::Bad, "The rollout never finished. ".to_owned())
+        } else if variant.has_rollout() {
+            (Tone::Plain, format!("The rollout took {}. ", score("rollout_seconds")))
+        } else {
+            (Tone::Plain, String::new())
         };
         let harm = match &self.longest_outage {
             Some(outage) => format!(
@@ -100,14 +101,13 @@ impl<'a> Story<'a> {
             forecast: &'a rollcast_study::Forecast,
             story: &'a Story<'a>,
         }
-        let told = Told { forecast: &self.replay.forecast, story: self };
-        serde_json::to_string_pretty(&told).expect("all keys are strings") + "\n"
+        crate::json(&Told { forecast: &self.replay.forecast, story: self })
     }
 
     /// One row for each event.
     pub fn csv(&self) -> String {
         let rows = self.events.iter().map(|e| vec![e.at_seconds.to_string(), e.text.clone()]);
-        crate::data::csv_of([vec!["at_seconds".into(), "event".into()]].into_iter().chain(rows))
+        crate::csv::csv_of([vec!["at_seconds".into(), "event".into()]].into_iter().chain(rows))
     }
 }
 
@@ -117,6 +117,7 @@ fn table(events: &[Event], limit: usize) -> Table {
     if shown.len() > limit {
         shown.retain(|event| !event.is_detail);
     }
+    let details = events.len() - shown.len();
     let row =
         |event: &&Event| (Tone::Quiet.of(clock(event.at_seconds)), event.tone.of(&event.text));
     let mut rows: Vec<(Toned, Toned)> = shown.iter().map(row).collect();
@@ -124,19 +125,10 @@ fn table(events: &[Event], limit: usize) -> Table {
         let middle = limit * 2 / 3..rows.len() - limit / 3;
         let gap = format!("… {} more; --all shows everything", middle.len());
         rows.splice(middle, [(Toned::default(), Tone::Quiet.of(gap))]);
+    } else if details > 0 {
+        let rest = format!("… and {}; --all shows everything", several(details, "lesser event"));
+        rows.push((Toned::default(), Tone::Quiet.of(rest)));
     }
     let (times, texts): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
     Table::default().figures("time", times).words("event", texts)
-}
-
-/// Each change of a pod's state, and when that state ended.
-pub(crate) fn pod_spans(timeline: &Timeline) -> Vec<(&PodChange, Time)> {
-    let mut next_change = BTreeMap::new();
-    let span = |change| {
-        let PodChange { pod, at, .. }: &PodChange = change;
-        (change, next_change.insert(pod, at).copied().unwrap_or(timeline.end))
-    };
-    let mut spans: Vec<(&PodChange, Time)> = timeline.pods.iter().rev().map(span).collect();
-    spans.reverse();
-    spans
 }

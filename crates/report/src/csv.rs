@@ -1,12 +1,6 @@
-//! Results for programs: JSON, CSV and JUnit.
+//! Results for spreadsheets and data frames.
 
-use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
-use rollcast_study::{CheckOutcome, Forecast, spell};
-
-/// The whole result.
-pub fn json(forecast: &Forecast) -> String {
-    serde_json::to_string_pretty(forecast).expect("all keys are strings") + "\n"
-}
+use rollcast_study::{Forecast, spell};
 
 const FIGURES: [&str; 12] = [
     "mean",
@@ -47,7 +41,7 @@ pub fn csv(forecast: &Forecast) -> String {
 
 /// Writes rows of equal length.
 pub(crate) fn csv_of(rows: impl Iterator<Item = Vec<String>>) -> String {
-    let mut writer = csv::Writer::from_writer(Vec::new());
+    let mut writer = ::csv::Writer::from_writer(Vec::new());
     for row in rows {
         writer.write_record(row.into_iter().map(defuse)).expect("rows are equally long");
     }
@@ -59,33 +53,6 @@ fn defuse(cell: String) -> String {
     let like_a_formula = cell.trim_start().starts_with(['=', '+', '-', '@']);
     let is_number = || cell.parse::<f64>().is_ok_and(f64::is_finite);
     if like_a_formula && !is_number() { format!("'{cell}") } else { cell }
-}
-
-/// A test suite for each variant, and a test case for each of its checks.
-pub fn junit(forecast: &Forecast) -> String {
-    let mut report = Report::new(forecast.name.as_deref().unwrap_or("rollcast"));
-    for variant in &forecast.variants {
-        let mut suite = TestSuite::new(variant.name.as_str());
-        let checks = forecast.checks.iter().filter(|check| check.variant == variant.name);
-        suite.add_test_cases(checks.map(test_case));
-        report.add_test_suite(suite);
-    }
-    report.to_string().expect("memory takes any write")
-}
-
-fn test_case(check: &CheckOutcome) -> TestCase {
-    let mut status = TestCaseStatus::success();
-    if !check.passed {
-        status = TestCaseStatus::non_success(NonSuccessKind::Failure);
-        let found = |value| crate::units::amount(&check.metric, value);
-        status.set_message(format!("found {}, against {}", found(check.value), found(check.limit)));
-        if let Some(replay) = &check.replay {
-            status.set_description(format!("Replay the worst run: {replay}"));
-        }
-    }
-    let mut case = TestCase::new(check.check.as_str(), status);
-    case.set_classname(check.variant.as_str());
-    case
 }
 
 #[cfg(test)]

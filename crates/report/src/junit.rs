@@ -1,0 +1,32 @@
+//! Checks for a CI service.
+
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+use rollcast_study::{CheckOutcome, Forecast};
+
+use crate::layout::failure;
+
+/// A test suite for each variant, and a test case for each of its checks.
+pub fn junit(forecast: &Forecast) -> String {
+    let mut report = Report::new(forecast.name.as_deref().unwrap_or("rollcast"));
+    for variant in &forecast.variants {
+        let mut suite = TestSuite::new(variant.name.as_str());
+        let checks = forecast.checks.iter().filter(|check| check.variant == variant.name);
+        suite.add_test_cases(checks.map(test_case));
+        report.add_test_suite(suite);
+    }
+    report.to_string().expect("memory takes any write")
+}
+
+fn test_case(check: &CheckOutcome) -> TestCase {
+    let mut status = TestCaseStatus::success();
+    if !check.passed {
+        status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+        status.set_message(failure(check));
+        if let Some(replay) = &check.replay {
+            status.set_description(format!("Replay the worst run: {replay}"));
+        }
+    }
+    let mut case = TestCase::new(check.check.as_str(), status);
+    case.set_classname(check.variant.as_str());
+    case
+}

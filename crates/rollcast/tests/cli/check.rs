@@ -122,3 +122,23 @@ fn junit_has_a_case_for_each_check_of_each_file() {
     assert_eq!((count("testsuite"), count("testcase"), count("failure")), (2, 3, 1));
     says(&xml, "rollcast explain s.yaml --seed 1 --run");
 }
+
+#[test]
+fn a_failure_is_told_beside_json_and_csv() {
+    let folder = Folder::with(KAFKA, "checks: [max_outage_seconds.max < 10]");
+    for format in ["json", "csv"] {
+        let told = folder.exits(1, &format!("check s.yaml --format {format}")).err;
+        says(&told, "failed: base: max_outage_seconds.max < 10: found");
+        says(&told, "rollcast explain s.yaml --seed 1 --run");
+    }
+}
+
+#[test]
+fn scores_that_hold_against_a_baseline_are_counted_and_not_listed() {
+    let folder = Folder::with(KAFKA, "");
+    folder.write("old.json", &folder.out("run s.yaml --format json"));
+    let table = folder.out("check s.yaml --baseline old.json");
+
+    assert_eq!(table.lines().filter(|line| line.starts_with("  pass")).count(), 1, "{table}");
+    says(&table, "No worse than the baseline: 10 other scores");
+}

@@ -35,6 +35,7 @@ fn the_runbook_has_the_strategys_commands() {
     let commands = || runbook.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
 
     assert_eq!(commands().filter(|line| line.starts_with("kubectl delete pod")).count(), 3);
+    says(&runbook, "is Ready. kubectl delete pod");
     assert!(commands().any(|line| line.contains("pulsar-admin")), "{runbook}");
 }
 
@@ -49,4 +50,16 @@ fn the_traces_outages_add_up_to_the_runs_unavailable_time() {
 
     let total = number(&result["variants"][0]["metrics"]["unavailable_seconds"]["mean"]);
     assert!((sum - total).abs() < 1e-6 * total, "{sum} of {total}");
+}
+
+#[test]
+fn events_at_one_instant_go_from_cause_to_effect() {
+    let story = &Folder::with(PULSAR, "").json("explain s.yaml --run 0")["story"];
+    let texts = || items(&story["events"]).iter().map(|event| event["text"].as_str().unwrap());
+    let order = ["broker-2 gets SIGKILL", "broker-2 is gone", "broker-2 is created"]
+        .into_iter()
+        .chain(["broker-0 is Ready", "the rollout is complete"])
+        .map(|words| texts().position(|text| text.starts_with(words)).unwrap());
+
+    assert!(order.is_sorted(), "{story:#}");
 }

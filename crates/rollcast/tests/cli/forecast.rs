@@ -163,3 +163,28 @@ fn sensitivity_finds_a_ranking_that_rests_on_a_guess() {
     says(&table, "does not survive: with kafka.timing.startup at");
     says(&table, "known beats base");
 }
+
+#[test]
+fn one_run_claims_no_noise_and_no_percentile() {
+    let folder = Folder::with(KAFKA, FASTER);
+    for command in ["run", "compare", "sweep --vary kafka.replicas=2,3"] {
+        let table = folder.out(&format!("{command} s.yaml --runs 1"));
+        assert!(!table.contains('±') && !table.contains("p95"), "{table}");
+        says(&table, "One run says nothing about noise");
+    }
+}
+
+#[test]
+fn a_fault_alone_is_no_rival_of_a_rollout() {
+    let crash = "variants: {crash: {rollout.strategy: none, faults: [{at: 1s, kill: random}]}}";
+    let table = Folder::with(KAFKA, crash).out("compare s.yaml");
+
+    says(&table, "Not ranked, for want of a rollout: crash.");
+    assert!(!table.contains("best") && !table.contains("better"), "{table}");
+}
+
+#[test]
+fn the_verdict_says_when_its_winner_fails_a_check() {
+    let folder = Folder::with(KAFKA, &format!("{FASTER}\nchecks: [downtime_seconds.mean < 1]"));
+    says(&folder.out("compare s.yaml"), "Yet faster fails 1 check.");
+}

@@ -115,6 +115,11 @@ fn a_file_that_cannot_be_written_exits_3_and_an_input_is_never_overwritten() {
         "cannot write no/such/page.html",
     );
     folder.refuses("run s.yaml --html ./s.yaml", "would be lost");
+    folder.write("old.json", &folder.out("run s.yaml --format json"));
+    folder.refuses("check s.yaml --baseline old.json --html old.json", "is an input");
+    folder.refuses("explain s.yaml --html out --trace ./out", "named for two outputs");
+    folder.refuses("run s.yaml --html -", "standard output");
+    assert_eq!(folder.list("."), ["old.json", "s.yaml"]);
 }
 
 #[test]
@@ -150,4 +155,37 @@ fn an_interrupt_leaves_the_old_file_whole() {
     assert!(!child.wait().unwrap().success());
     assert_eq!(folder.list("."), ["p", "page.html", "s.yaml"]);
     assert_eq!(folder.read("page.html"), "old");
+}
+
+#[test]
+fn a_png_says_when_no_font_has_a_names_letters() {
+    let warning = |name| {
+        let folder = Folder::with(KAFKA, &format!("variants: {{{name}: {{}}}}"));
+        folder.exits(0, "compare s.yaml --runs 1 --plots p").err
+    };
+    assert_eq!(warning("Größe-Ж"), "");
+    // No script has this code point.
+    says(&warning("x\u{e0fff}"), "no font here has");
+}
+
+#[test]
+fn warnings_travel_with_the_page_and_the_markdown() {
+    let folder = Folder::with(KAFKA, "rollout: {strategy: none}");
+
+    says(&folder.out("run s.yaml --format markdown --html p.html"), "tests nothing");
+    says(&folder.read("p.html"), "tests nothing");
+    assert!(!folder.out("run s.yaml").contains("tests nothing"));
+}
+
+#[test]
+fn of_many_variants_the_plots_show_the_first_and_the_best() {
+    let variant = |seconds| format!("  v{seconds}: {{kafka.timing.startup: {seconds}s}}\n");
+    let variants: String = (1..=12).rev().map(variant).collect();
+    let folder = Folder::with(KAFKA, &format!("variants:\n{variants}"));
+    folder.out("compare s.yaml --runs 2 --plots p");
+
+    let mut names = texts(&folder.read("p/causes.svg"));
+    names.retain(|text| text == "base" || text.starts_with('v') && text != "variant");
+    names.dedup();
+    assert_eq!(names, ["base", "v7", "v6", "v5", "v4", "v3", "v2", "v1"]);
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::harness::{Folder, KAFKA, items};
+use crate::harness::{Folder, KAFKA, items, says};
 
 const VARIANT: &str = "variants: {four: {kafka.replicas: 4}}\nchecks: [downtime_seconds.mean < 20]";
 const SWEEP: &str = "sweep s.yaml --runs 5 --vary kafka.timing.startup=10s..30s:10s --vary kubernetes.minReadySeconds=45,50";
@@ -97,4 +97,22 @@ fn a_bad_point_or_a_huge_grid_is_refused() {
     folder.refuses("sweep s.yaml --vary seed=1,2", "the same for all");
     folder.refuses("sweep s.yaml --vary a=1..9000 --vary b=1..9000", "more than 100000 points");
     folder.refuses("sweep s.yaml --vary kafka.replicas=3 --shard 0/2", "from 1 to N");
+}
+
+#[test]
+fn every_shard_refuses_a_bad_value_and_lists_the_guesses_of_all_points() {
+    let folder = Folder::with(KAFKA, "");
+    folder.refuses("sweep s.yaml --vary kafka.replicas=3,many --shard 1/2", "many");
+
+    let result = folder.json("sweep s.yaml --vary kafka.timing.startup=5s,null --shard 1/2");
+    assert!(items(&result["assumed"]).iter().any(|a| a["path"] == "kafka.timing.startup"));
+}
+
+#[test]
+fn the_verdict_gives_the_stretch_of_points_that_are_as_good() {
+    let line = "sweep s.yaml --vary kafka.consumer.session.timeout.ms=10000,50000,60000,70000";
+    let folder = Folder::with(KAFKA, "");
+    let table = folder.out(&format!("{line} --set kafka.timing.assign=5s"));
+
+    says(&table, "from session.timeout.ms=50000 to 70000.");
 }

@@ -70,3 +70,25 @@ fn where_nothing_passes_it_shows_the_nearest() {
     folder.refuses("tune s.yaml --vary kafka.replica=1,2", "replicas");
     Folder::with(KAFKA, "").refuses("tune s.yaml", "nothing to tune for");
 }
+
+#[test]
+fn a_variant_with_no_use_for_the_usual_axis_is_checked_as_it_is() {
+    let more = "checks: [completed.min == 1]
+variants:
+  new: {kafka.consumer.group.protocol: consumer, kafka.consumer.session.timeout.ms: null}";
+    let folder = Folder::with(KAFKA, more);
+    let ran = folder.exits(0, "tune s.yaml --html p.html");
+
+    says(&ran.err, "`new` does not use kafka.consumer.session.timeout.ms");
+    says(&ran.out, "pass new completed.min == 1");
+}
+
+#[test]
+fn an_axis_that_the_checks_do_not_depend_on_gets_a_warning() {
+    let told = |status, check| {
+        let folder = Folder::with(KAFKA, &format!("checks: [{check}]"));
+        folder.exits(status, "tune s.yaml --vary kafka.replicas=2,3").err
+    };
+    says(&told(0, "lost_messages.max < 1"), "may set no bound on kafka.replicas");
+    says(&told(1, "lost_messages.max > 1"), "kafka.replicas will not help");
+}

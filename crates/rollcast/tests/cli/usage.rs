@@ -62,6 +62,7 @@ fn mistakes_exit_2_with_a_hint() {
         ("explain s.yaml --worst downtime_second", "downtime_seconds"),
         ("check s.yaml --baseline s.yaml", "not a saved result"),
         ("check s.yaml --baseline s.yaml --tolerance 5", "5%"),
+        ("compare - -", "only once"),
         ("example pulsar-strategy", "pulsar-strategies"),
     ] {
         folder.refuses(line, words);

@@ -1,6 +1,6 @@
 //! What each command does.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::slice;
 
 use clap::CommandFactory;
@@ -11,7 +11,7 @@ use rollcast_study::{Axis, Baseline, Forecast, Grid, Pick};
 
 use crate::args::{self, Cli, Command, Format, Shared, Threads};
 use crate::files;
-use crate::inputs::{Inputs, saved_result};
+use crate::inputs::{Inputs, check_standard_input, saved_result};
 use crate::output::{self, Report, print, tell};
 use crate::progress::with_progress;
 
@@ -43,11 +43,24 @@ pub(crate) fn execute(command: Command) -> Result<Verdict, Diagnostic> {
     Ok(Verdict::Fine)
 }
 
+/// The files of a command beside its scenarios and the shared outputs.
+#[derive(Default)]
+struct Also<'a> {
+    reads: Option<&'a Path>,
+    writes: Option<&'a Path>,
+}
+
 /// Does all that can fail quickly, before any long work.
-fn prepare<'a>(paths: &'a [PathBuf], shared: &'a Shared) -> Result<Inputs<'a>, Diagnostic> {
+fn prepare<'a>(
+    paths: &'a [PathBuf],
+    shared: &'a Shared,
+    also: &Also,
+) -> Result<Inputs<'a>, Diagnostic> {
     start(&shared.threads)?;
+    let read: Vec<&Path> = paths.iter().map(PathBuf::as_path).chain(also.reads).collect();
+    check_standard_input(&read)?;
     let inputs = Inputs::load(paths, shared)?;
-    output::prepare(&shared.output, paths)?;
+    output::prepare(&shared.output, also.writes, &read)?;
     Ok(inputs)
 }
 
@@ -61,7 +74,7 @@ fn axes(texts: &[String]) -> Result<Vec<Axis>, Diagnostic> {
 }
 
 fn run(args: &args::Run) -> Result<(), Diagnostic> {
-    let inputs = prepare(slice::from_ref(&args.file), &args.shared)?;
+    let inputs = prepare(slice::from_ref(&args.file), &args.shared, &Also::default())?;
     let study = inputs.all_variants()?.only(args.variant.as_slice())?.first_alone();
     let forecast =
         with_progress(
@@ -72,7 +85,7 @@ fn run(args: &args::Run) -> Result<(), Diagnostic> {
 }
 
 fn compare(args: &args::Compare) -> Result<(), Diagnostic> {
-    let inputs = prepare(&args.files, &args.shared)?;
+    let inputs = prepare(&args.files, &args.shared, &Also::default())?;
     let study = inputs.side_by_side()?.only(&args.only.variants)?;
     let forecast = with_progress(&study, |study| {
         if args.sensitivity { study.compare_with_sensitivity() } else { study.compare() }
@@ -86,7 +99,7 @@ fn sweep(mut args: args::Sweep) -> Result<(), Diagnostic> {
     if shard.is_some() {
         args.shared.output.format.get_or_insert(Format::Json);
     }
-    let inputs = prepare(slice::from_ref(&args.file), &args.shared)?;
+    let inputs = prepare(slice::from_ref(&args.file), &args.shared, &Also::default())?;
     let study = inputs.all_variants()?.only(&args.only.variants)?;
     let forecast = with_progress(&study, |study| study.sweep(&grid, shard))?;
     Report::of(&forecast, None).emit(&args.shared.output)
@@ -94,15 +107,18 @@ fn sweep(mut args: args::Sweep) -> Result<(), Diagnostic> {
 
 fn merge(args: &args::Merge) -> Result<(), Diagnostic> {
     start(&args.threads)?;
-    let read = |path: &PathBuf| Ok((path.display().to_string(), saved_result(path)?));
-    let shards = args.files.iter().map(read).collect::<Result<_, Diagnostic>>()?;
-    let forecast = rollcast_study::merge(shards)?;
-    output::prepare(&args.output, &args.files)?;
+    let paths: Vec<&Path> = args.files.iter().map(PathBuf::as_path).collect();
+    check_standard_input(&paths)?;
+    let read = |path: &&Path| Ok((path.display().to_string(), saved_result(path)?));
+    let forecast =
+        rollcast_study::merge(paths.iter().map(read).collect::<Result<_, Diagnostic>>()?)?;
+    output::prepare(&args.output, None, &paths)?;
     Report::of(&forecast, None).emit(&args.output)
 }
 
 fn check(args: &args::Check) -> Result<Verdict, Diagnostic> {
-    let inputs = prepare(&args.files, &args.shared)?;
+    let also = Also { reads: args.baseline.as_deref(), writes: args.junit.as_deref() };
+    let inputs = prepare(&args.files, &args.shared, &also)?;
     let study = inputs.all_variants()?.only(&args.only.variants)?;
     let baseline = |path: &PathBuf| Baseline::new(saved_result(path)?, args.tolerance);
     let baseline = args.baseline.as_ref().map(baseline).transpose()?;
@@ -112,14 +128,15 @@ fn check(args: &args::Check) -> Result<Verdict, Diagnostic> {
             "add `checks: [max_outage_seconds.p95 < 10]` to the scenario, or give --baseline",
         ));
     }
-    let read: Vec<PathBuf> = args.files.iter().chain(&args.baseline).cloned().collect();
-    args.junit.iter().try_for_each(|path| files::check_writable(path, &read))?;
 
     let mut forecast = with_progress(&study, |study| study.compare())?;
     baseline.iter().try_for_each(|baseline| baseline.judge(&mut forecast))?;
     inputs.add_replay_commands(&study, &mut forecast);
     let document = report::checks(&forecast);
     Report { document, ..Report::of(&forecast, Some(&study)) }.emit(&args.shared.output)?;
+    if matches!(args.shared.output.format, Some(Format::Json | Format::Csv)) {
+        output::tell_failures(&forecast);
+    }
     args.junit.iter().try_for_each(|path| files::write(path, report::junit(&forecast)))?;
     Ok(Verdict::of(&forecast))
 }
@@ -127,7 +144,7 @@ fn check(args: &args::Check) -> Result<Verdict, Diagnostic> {
 fn tune(args: &args::Tune) -> Result<Verdict, Diagnostic> {
     let axes = axes(&args.vary)?;
     let objective = args.minimize.as_deref().map(str::parse).transpose()?;
-    let inputs = prepare(slice::from_ref(&args.file), &args.shared)?;
+    let inputs = prepare(slice::from_ref(&args.file), &args.shared, &Also::default())?;
     let study = inputs.all_variants()?.only(&args.only.variants)?;
     let forecast = with_progress(&study, |study| study.tune(axes, objective.as_ref()))?;
     Report::of(&forecast, Some(&study)).emit(&args.shared.output)?;
@@ -140,9 +157,8 @@ fn explain(args: &args::Explain) -> Result<(), Diagnostic> {
         (None, Some(measure)) => Pick::Worst(measure.parse()?),
         (None, None) => Pick::Typical,
     };
-    let (paths, flags) = (slice::from_ref(&args.file), &args.shared.output);
-    let inputs = prepare(paths, &args.shared)?;
-    args.trace.iter().try_for_each(|path| files::check_writable(path, paths))?;
+    let (flags, also) = (&args.shared.output, Also { reads: None, writes: args.trace.as_deref() });
+    let inputs = prepare(slice::from_ref(&args.file), &args.shared, &also)?;
     let study = inputs.all_variants()?.only(args.variant.as_slice())?;
     let replay = with_progress(&study, |study| study.explain(&pick))?;
 

@@ -26,17 +26,36 @@ pub(crate) fn exit_cleanly_on_interrupt() {
     });
 }
 
+/// Makes a folder, or refuses one that takes no files.
 pub(crate) fn create_folder(path: &Path) -> Result<(), Diagnostic> {
-    fs::create_dir_all(path).map_err(|error| cannot_write(path, &error))
+    let _drafting = drafting();
+    let attempt = fs::create_dir_all(path).and_then(|()| draft_in(path));
+    attempt.map(drop).map_err(|error| cannot_write(path, &error))
 }
 
-/// Refuses a path that cannot be written, or that is one of `inputs`.
-pub(crate) fn check_writable(path: &Path, inputs: &[PathBuf]) -> Result<(), Diagnostic> {
-    let target = real(path);
-    if target.is_file() && inputs.iter().any(|input| real(input) == target) {
-        return Err(Diagnostic::new(format!("{} is an input, and would be lost", path.display()))
+/// Refuses `outputs` that cannot be written, or that would replace an input or each other.
+pub(crate) fn check_outputs(outputs: &[&Path], inputs: &[&Path]) -> Result<(), Diagnostic> {
+    for (index, &path) in outputs.iter().enumerate() {
+        let is_among =
+            |others: &[&Path]| !is_stream(path) && others.iter().any(|o| real(o) == real(path));
+        let fault = if path == Path::new("-") {
+            "would be standard output, where the result goes"
+        } else if is_among(inputs) {
+            "is an input, and would be lost"
+        } else if is_among(&outputs[..index]) {
+            "is named for two outputs, and one would be lost"
+        } else {
+            check_writable(path)?;
+            continue;
+        };
+        return Err(Diagnostic::new(format!("`{}` {fault}", path.display()))
             .with_hint("name another file for the output"));
     }
+    Ok(())
+}
+
+fn check_writable(path: &Path) -> Result<(), Diagnostic> {
+    let target = real(path);
     let _drafting = drafting();
     let attempt = match target.is_dir() {
         true => Err(io::ErrorKind::IsADirectory.into()),
@@ -63,14 +82,19 @@ fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
 }
 
 fn draft_beside(target: &Path) -> io::Result<NamedTempFile> {
-    let folder = target.parent().unwrap_or(Path::new(""));
+    draft_in(target.parent().unwrap_or(Path::new("")))
+}
+
+fn draft_in(folder: &Path) -> io::Result<NamedTempFile> {
     // `create_new` gives the usual permissions, where tempfile's own would be private.
     tempfile::Builder::new().prefix(".rollcast-").make_in(folder, |path| fs::File::create_new(path))
 }
 
 /// A symbolic link is written through, and not replaced.
 fn real(path: &Path) -> PathBuf {
-    fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
+    fs::canonicalize(path)
+        .or_else(|_| std::path::absolute(path))
+        .unwrap_or_else(|_| path.to_owned())
 }
 
 /// A device or a pipe, which cannot be replaced.

@@ -86,6 +86,16 @@ impl<'a> Inputs<'a> {
     }
 }
 
+pub(crate) fn check_standard_input(paths: &[&Path]) -> Result<(), Diagnostic> {
+    if paths.iter().filter(|path| **path == Path::new("-")).count() > 1 {
+        return Err(Diagnostic::new(
+            "`-` is given twice, and standard input can be read only once",
+        )
+        .with_hint("save one of them to a file"));
+    }
+    Ok(())
+}
+
 /// Reads a result that was saved with `--format json`.
 pub(crate) fn saved_result(path: &Path) -> Result<Forecast, Diagnostic> {
     let source = Source::read(path)?;

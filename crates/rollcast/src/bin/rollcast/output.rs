@@ -1,8 +1,7 @@
 //! Results to standard output and files; warnings to standard error.
 
-use std::collections::BTreeSet;
 use std::io::{self, ErrorKind, Write};
-use std::path::PathBuf;
+use std::path::Path;
 
 use anstream::{AutoStream, ColorChoice};
 use rayon::prelude::*;
@@ -13,7 +12,6 @@ use rollcast_study::{Forecast, Study, Variant, ranking};
 use crate::args::{Format, Output};
 use crate::files;
 
-const WARNINGS_SHOWN: usize = 20;
 /// More would make the page heavy. `explain --html` draws any other.
 const TIMELINES_SHOWN: usize = 6;
 
@@ -58,9 +56,14 @@ impl<'a> Report<'a> {
 }
 
 /// Fails now, and not after the work, if a file cannot be written.
-pub(crate) fn prepare(flags: &Output, inputs: &[PathBuf]) -> Result<(), Diagnostic> {
+pub(crate) fn prepare(
+    flags: &Output,
+    other_output: Option<&Path>,
+    inputs: &[&Path],
+) -> Result<(), Diagnostic> {
     flags.plots.iter().try_for_each(|folder| files::create_folder(folder))?;
-    flags.html.iter().try_for_each(|path| files::check_writable(path, inputs))
+    let outputs: Vec<&Path> = flags.html.as_deref().into_iter().chain(other_output).collect();
+    files::check_outputs(&outputs, inputs)
 }
 
 pub(crate) fn write_pictures(
@@ -73,6 +76,12 @@ pub(crate) fn write_pictures(
         files::write(path, report::html(document, figures, timelines))?;
     }
     let Some(folder) = &flags.plots else { return Ok(()) };
+    if !figures.iter().chain(timelines).all(Figure::has_font) {
+        tell(
+            "warning",
+            "the PNGs show boxes for letters that no font here has; the SVGs keep them",
+        );
+    }
     figures.par_iter().chain(timelines).try_for_each(|figure| {
         files::write(&folder.join(format!("{}.svg", figure.name)), figure.svg())?;
         files::write(&folder.join(format!("{}.png", figure.name)), figure.png())
@@ -99,15 +108,15 @@ pub(crate) fn tell(kind: &str, message: &str) {
     let _ = writeln!(anstream::stderr(), "{kind}: {message}");
 }
 
-pub(crate) fn warn(forecast: &Forecast) {
-    let of_variants = forecast.variants.iter().flat_map(|variant| {
-        variant.warnings.iter().map(|warning| format!("{}: {warning}", variant.name))
-    });
-    let mut seen = BTreeSet::new();
-    let all = forecast.warnings.iter().cloned().chain(of_variants);
-    let mut warnings = all.filter(|warning| seen.insert(warning.clone()));
-    warnings.by_ref().take(WARNINGS_SHOWN).for_each(|warning| tell("warning", &warning));
-    if let more @ 1.. = warnings.count() {
-        tell("warning", &format!("and {more} more; --format json lists them all"));
+/// For a format that programs read, so that the log of a pipeline still says why it failed.
+pub(crate) fn tell_failures(forecast: &Forecast) {
+    for check in forecast.checks.iter().filter(|check| !check.passed) {
+        let (variant, text) = (&check.variant, &check.check);
+        tell("failed", &format!("{variant}: {text}: {}", report::failure(check)));
+        check.replay.iter().for_each(|command| tell("  replay", command));
     }
+}
+
+pub(crate) fn warn(forecast: &Forecast) {
+    report::warnings(forecast).iter().for_each(|warning| tell("warning", warning));
 }

@@ -48,10 +48,19 @@ def sweep(
     """What `rollcast sweep` prints for `scenario`, computed in `shards` tasks on `executor`."""
     indices = range(1, shards + 1)
     tasks = [executor.submit(run_shard, scenario, flags, index, shards) for index in indices]
-    with tempfile.TemporaryDirectory() as folder:
-        for index, task in zip(indices, tasks, strict=True):
-            Path(folder, str(index)).write_bytes(task.result())
-        merged = rollcast(["merge", *(str(Path(folder, str(i))) for i in indices), *output_flags])
+    results = [task.result() for task in tasks]
+    folder = Path(tempfile.mkdtemp(prefix="rollcast-shards-"))
+    files = [folder / f"{index}.json" for index in indices]
+    for file, result in zip(files, results, strict=True):
+        file.write_bytes(result)
+    try:
+        merged = rollcast(["merge", *map(str, files), *output_flags])
+    except RollcastError as error:
+        # A mistyped output path must not cost the whole sweep.
+        status, message = error.args
+        hint = f"  hint: the shards are kept for `rollcast merge {folder}/*.json`\n"
+        raise RollcastError(status, message + hint) from None
+    shutil.rmtree(folder)
     sys.stderr.write(merged.stderr.decode())
     return merged.stdout
 

@@ -1,12 +1,15 @@
 """The installed wheel on a real Dask cluster of two worker processes."""
 
 import os
+import re
+import shutil
 import signal
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from distributed import Client, LocalCluster
@@ -49,6 +52,17 @@ def test_a_bad_axis_gives_the_command_lines_message_and_status(client: Client) -
     assert done.returncode == 2
     assert b"brokers" in done.stderr
     assert b"Traceback" not in done.stderr
+
+
+def test_the_shards_outlive_an_output_that_cannot_be_written(client: Client) -> None:
+    done = script(client, *FLAGS, "--shards", "2", "--html", "no/such/page.html")
+    hint = re.search(r"rollcast merge (.*)/\*\.json", done.stderr.decode())
+
+    assert done.returncode == 3
+    assert hint, done.stderr
+    shards = [str(path) for path in Path(hint[1]).glob("*.json")]
+    assert rollcast(["merge", *shards, "--format", "csv"]).stdout == on_one_machine("csv")
+    shutil.rmtree(hint[1])
 
 
 def test_the_result_is_the_same_when_a_busy_worker_dies(client: Client) -> None:

@@ -1,6 +1,6 @@
 //! A scenario's settings, spelled as in the files that operators keep them in.
 
-use rollcast_scenario::System;
+use rollcast_scenario::{Resolved, System};
 
 use crate::result::{Named, Snippet};
 
@@ -20,6 +20,21 @@ pub(crate) fn waits_for_a_rollout(path: &str) -> bool {
     POD_TEMPLATE.iter().any(|prefix| path.starts_with(prefix))
 }
 
+/// What is deployed, which decides how its files spell a setting.
+#[derive(Clone, Copy)]
+pub(crate) struct Deployed {
+    system: System,
+    is_deployment: bool,
+}
+
+impl Deployed {
+    pub(crate) fn of(resolved: &Resolved) -> Self {
+        let kind = resolved.value("kubernetes.kind").and_then(|node| node.text());
+        let is_deployment = kind.is_some_and(|kind| kind.eq_ignore_ascii_case("Deployment"));
+        Self { system: resolved.system, is_deployment }
+    }
+}
+
 /// Where a setting goes: a kind of file, the keys above it there, and its own line.
 struct Place<'a> {
     target: &'static str,
@@ -27,9 +42,12 @@ struct Place<'a> {
     line: String,
 }
 
-fn place<'a>(system: System, path: &str, value: &str) -> Place<'a> {
+fn place<'a>(deployed: Deployed, path: &str, value: &str) -> Place<'a> {
     const HELM: &str = "Helm values of the Apache Pulsar chart";
-    const MANIFEST: &str = "the StatefulSet or Deployment";
+    let (manifest, rolling_update): (_, &[&str]) = match deployed.is_deployment {
+        true => ("the Deployment", &["spec:", "strategy:", "rollingUpdate:"]),
+        false => ("the StatefulSet", &["spec:", "updateStrategy:", "rollingUpdate:"]),
+    };
     let at = |target, parents, line| Place { target, parents, line };
     let setting = path.strip_prefix("rollout.to.").unwrap_or(path);
     if let Some(key) = setting.strip_prefix("pulsar.conf.") {
@@ -42,32 +60,32 @@ fn place<'a>(system: System, path: &str, value: &str) -> Place<'a> {
     if let Some(key) = setting.strip_prefix("kafka.broker.") {
         return at("the Kafka brokers' properties", &[], format!("{key}={value}"));
     }
-    match (system, setting) {
+    match (deployed.system, setting) {
         (System::Pulsar, "kubernetes.terminationGracePeriodSeconds") => {
             at(HELM, &["broker:"], format!("gracePeriod: {value}"))
         }
         (_, "pulsar.brokers") => at(HELM, &["broker:"], format!("replicaCount: {value}")),
-        (_, "kafka.replicas") => at(MANIFEST, &["spec:"], format!("replicas: {value}")),
+        (_, "kafka.replicas") => at(manifest, &["spec:"], format!("replicas: {value}")),
         (_, "kubernetes.minReadySeconds") => {
-            at(MANIFEST, &["spec:"], format!("minReadySeconds: {value}"))
+            at(manifest, &["spec:"], format!("minReadySeconds: {value}"))
         }
         (_, "kubernetes.terminationGracePeriodSeconds") => {
             let line = format!("terminationGracePeriodSeconds: {value}");
-            at(MANIFEST, &["spec:", "template:", "spec:"], line)
+            at(manifest, &["spec:", "template:", "spec:"], line)
         }
         (_, "kubernetes.maxSurge" | "kubernetes.maxUnavailable") => {
             let line = format!("{}: {value}", setting.trim_start_matches("kubernetes."));
-            at(MANIFEST, &["spec:", "strategy:", "rollingUpdate:"], line)
+            at(manifest, rolling_update, line)
         }
         _ => at("a variant of the scenario", &[], format!("{path}: {value}")),
     }
 }
 
 /// One snippet for each kind of file that `settings` belong in.
-pub(crate) fn snippets(system: System, settings: &[(&str, &str)]) -> Vec<Snippet> {
+pub(crate) fn snippets(deployed: Deployed, settings: &[(&str, &str)]) -> Vec<Snippet> {
     let mut by_target: Named<Vec<Place>> = Named::new();
     for (path, value) in settings {
-        let place = place(system, path, value);
+        let place = place(deployed, path, value);
         by_target.entry(place.target.to_owned()).or_default().push(place);
     }
     by_target.into_iter().map(|(target, places)| Snippet { target, text: nest(places) }).collect()
@@ -97,7 +115,18 @@ mod tests {
         ];
         let expected = "broker:\n  gracePeriod: 120\n  configData:\n    \
                         metadataStoreSessionTimeoutMillis: \"15000\"";
-        assert_eq!(snippets(System::Pulsar, &settings)[0].text, expected);
+        let brokers = Deployed { system: System::Pulsar, is_deployment: false };
+        assert_eq!(snippets(brokers, &settings)[0].text, expected);
+    }
+
+    #[test]
+    fn each_controller_has_its_own_key_for_the_update_strategy() {
+        let text = |is_deployment| {
+            let consumers = Deployed { system: System::Kafka, is_deployment };
+            snippets(consumers, &[("kubernetes.maxUnavailable", "2")]).remove(0).text
+        };
+        assert_eq!(text(true), "spec:\n  strategy:\n    rollingUpdate:\n      maxUnavailable: 2");
+        assert_eq!(text(false), text(true).replace("strategy", "updateStrategy"));
     }
 
     #[test]

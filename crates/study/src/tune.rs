@@ -4,7 +4,7 @@ use rollcast_scenario::{Diagnostic, Override, Resolved, System};
 
 use crate::entrant::Entrant;
 use crate::result::{Forecast, Tuning};
-use crate::snippets::{snippets, waits_for_a_rollout};
+use crate::snippets::{Deployed, snippets, waits_for_a_rollout};
 use crate::{Axis, Grid, Objective, Study};
 
 const GRACE_PERIODS: &str = "kubernetes.terminationGracePeriodSeconds=\
@@ -47,7 +47,7 @@ impl Study<'_> {
             ));
         }
         let resolved = self.resolve_all(&[])?;
-        let (system, mut untuned) = (resolved[0].system, Vec::new());
+        let (deployed, mut untuned) = (Deployed::of(&resolved[0]), Vec::new());
         if axes.is_empty() {
             let usual = usual_axis(&resolved[0]);
             let others = self.entrants.iter().zip(&resolved);
@@ -74,7 +74,7 @@ impl Study<'_> {
             None => search.smallest()?,
             Some(objective) => search.best(objective)?,
         };
-        search.conclude(found, objective, system)
+        search.conclude(found, objective, deployed)
     }
 }
 
@@ -178,7 +178,7 @@ impl Search<'_> {
         mut self,
         found: Option<(usize, Forecast)>,
         objective: Option<&Objective>,
-        system: System,
+        deployed: Deployed,
     ) -> Result<Forecast, Diagnostic> {
         let met = found.is_some();
         let warnings = self.warnings(found.as_ref().map(|(point, _)| *point), objective);
@@ -197,7 +197,7 @@ impl Search<'_> {
             minimized: objective.map(Objective::to_string),
             tried: self.tried,
             unconfirmed: self.unconfirmed,
-            snippets: snippets(system, &settings),
+            snippets: snippets(deployed, &settings),
             after_next_rollout: late.cloned().collect(),
             settings: values,
         });

@@ -14,7 +14,7 @@ vocabulary! {
         MaxMovesPerUnit = "max_moves_per_unit", "The most moves of any one unit.";
         Completed = "completed", "1 if the rollout finished, else 0.";
         Settled = "settled", "1 if the cluster then went quiet, else 0.";
-        RolloutSeconds = "rollout_seconds", "The time until the last gate passed.";
+        RolloutSeconds = "rollout_seconds", "The time until the last gate passed. A Deployment's last old pods may still be stopping.";
         SettleSeconds = "settle_seconds", "The time from then until the last move, with the lag drained.";
         ForcedKills = "forced_kills", "Grace periods that ran out.";
         ContainerRestarts = "container_restarts", "Containers that the kubelet restarted in their pod.";

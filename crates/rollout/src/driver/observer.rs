@@ -12,6 +12,8 @@ pub(super) struct Observer {
     counted_until: Time,
     pods: usize,
     replicas: usize,
+    /// The replicas, and the pods that a smaller count has yet to shed.
+    allowed: usize,
     extra_pod_seconds: f64,
     drawn: Table<PodId, Option<PodState>>,
 }
@@ -23,6 +25,7 @@ impl Observer {
             counted_until: Time::ZERO,
             pods: pods.live_count(),
             replicas: pods.live_count(),
+            allowed: pods.live_count(),
             extra_pod_seconds: 0.0,
             drawn: Table::default(),
         };
@@ -78,7 +81,8 @@ impl Observer {
     }
 
     fn count_extra(&mut self, now: Time) {
-        let extra = self.pods.saturating_sub(self.replicas) as f64;
+        self.allowed = self.allowed.min(self.pods).max(self.replicas);
+        let extra = self.pods.saturating_sub(self.allowed) as f64;
         self.extra_pod_seconds += extra * (now - self.counted_until).as_secs_f64();
         self.counted_until = now;
     }

@@ -80,19 +80,16 @@ impl View<'_> {
         out.list.len() == issued
     }
 
-    /// The pods of other revisions, terminating ones included.
+    /// The pods of other revisions, with the terminating ones that their controller waits for.
     pub fn old_pods(&self) -> impl Iterator<Item = (PodId, &Pod)> {
         self.awaited().filter(|(_, pod)| pod.revision != self.revision)
     }
 
-    /// A Deployment has already replaced a deleted pod that lingers on a lost node.
+    /// A Deployment stops counting a pod once it is deleted, and so does `kubectl rollout status`.
     fn awaited(&self) -> impl DoubleEndedIterator<Item = (PodId, &Pod)> + Clone {
         let replaces = self.pods.catalog().template(self.revision).kind == Kind::Deployment;
         let is_written_off = move |pod: &Pod| {
-            replaces
-                && pod.terminating
-                && pod.phase == Phase::NodeLost
-                && self.pods.sets()[pod.set].update != Update::Recreate
+            replaces && pod.terminating && self.pods.sets()[pod.set].update != Update::Recreate
         };
         self.pods.live().filter(move |(_, pod)| !is_written_off(pod))
     }

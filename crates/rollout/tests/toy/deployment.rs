@@ -40,6 +40,7 @@ fn terminating_pods_count_as_neither_so_slow_stops_double_the_processes() {
     assert_eq!([story.when("Start"), story.when("Term")], [[2.0, 4.0, 6.0]; 2]);
     assert_eq!(story.when("Exited"), [27.0, 29.0, 31.0]);
     assert_eq!(story.metric(Metric::ExtraPodSeconds), 3.0 * 27.0);
+    assert_eq!(story.metric(Metric::RolloutSeconds), 6.0);
 }
 
 #[test]

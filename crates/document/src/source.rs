@@ -93,9 +93,15 @@ fn decode(mut bytes: Vec<u8>) -> String {
     }
 }
 
-/// A carriage return alone ends a line too, as in a spreadsheet's "Macintosh" format.
+/// A carriage return alone ends a line too, as in a spreadsheet's "Macintosh" format. This works in
+/// place, since a copy would double a large file's memory.
 fn end_lines(text: String) -> String {
-    if text.contains('\n') { text } else { text.replace('\r', "\n") }
+    if text.contains('\n') {
+        return text;
+    }
+    let mut bytes = text.into_bytes();
+    bytes.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+    String::from_utf8(bytes).expect("one ASCII byte replaced another")
 }
 
 fn unreadable(name: &str, error: &io::Error) -> Diagnostic {

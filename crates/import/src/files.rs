@@ -21,6 +21,22 @@ impl Files {
         (Self(parts), doubt)
     }
 
+    /// Whether `origin` lies in a report on the running system, rather than in its configuration.
+    pub fn is_observed(&self, origin: &Origin) -> bool {
+        let is_report = |part: &&Part| {
+            matches!(
+                part.content,
+                Content::LoadReport(_)
+                    | Content::Metrics
+                    | Content::BrokerLog
+                    | Content::Describe
+                    | Content::Sheet(_)
+            )
+        };
+        let name = origin.source().name();
+        self.0.iter().filter(is_report).any(|part| part.origin.source().name() == name)
+    }
+
     /// What they say.
     pub fn import(&self, options: &Options, catalogue: &Catalogue) -> Result<Import, Diagnostic> {
         let manifests = self.0.iter().filter_map(|part| match &part.content {

@@ -1,4 +1,4 @@
-use std::fmt::Display;
+use std::fmt::{self, Display};
 
 use rollcast_document::{Node, Origin, looks_secret};
 
@@ -37,7 +37,7 @@ pub struct Import {
     /// What was not found.
     pub missing: Vec<Missing>,
     /// What is probably not as the user thinks.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
     /// What else was found.
     pub notes: Vec<String>,
 }
@@ -62,6 +62,21 @@ pub struct Missing {
     pub remedy: String,
     /// Where a scenario can state it instead, if in one place.
     pub path: Option<&'static str>,
+}
+
+/// Something that is probably not as the user thinks.
+#[derive(Clone, Debug)]
+pub struct Warning {
+    /// Where it shows.
+    pub origin: Origin,
+    /// What it is.
+    pub text: String,
+}
+
+impl Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.origin, self.text)
+    }
 }
 
 impl Setting {
@@ -170,12 +185,13 @@ impl Import {
     }
 
     pub(crate) fn warn(&mut self, origin: &Origin, warning: impl Display) {
-        let warning = match self.warnings.len() {
-            ..MOST_WARNINGS => format!("{origin}: {warning}"),
-            _ => "further warnings are left out".into(),
+        let text = match self.warnings.len() {
+            ..MOST_WARNINGS => warning.to_string(),
+            MOST_WARNINGS => "this and further warnings are left out".into(),
+            _ => return,
         };
-        if !self.warnings.contains(&warning) {
-            self.warnings.push(warning);
+        if !self.warnings.iter().any(|given| given.text == text && given.origin.is_beside(origin)) {
+            self.warnings.push(Warning { origin: origin.clone(), text });
         }
     }
 }

@@ -18,7 +18,7 @@ use std::time::Duration;
 use rollcast_document::{Diagnostic, Source};
 
 pub use self::files::Files;
-pub use self::import::{Import, Missing, Setting, System};
+pub use self::import::{Import, Missing, Setting, System, Warning};
 
 /// What the files leave open.
 #[derive(Clone, Debug, Default)]

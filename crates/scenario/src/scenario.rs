@@ -5,12 +5,15 @@ use std::sync::Arc;
 use rollcast_document::limits::check_listed;
 use rollcast_document::{Diagnostic, Entry, Node, Origin, Override, Source, parse_one, suggest};
 
+use crate::LAYOUT;
+use crate::from::{self, Beneath};
 use crate::header::{HEADER_KEYS, Header, check_keys};
 use crate::resolve::{self, Resolved};
-use crate::{LAYOUT, from};
 
 /// The name of the variant that changes nothing.
 pub const BASE: &str = "base";
+/// The variant in which the new revision under `from` is already running.
+const NEXT_ROLLOUT: &str = "next-rollout";
 /// The most runs that a variant may get.
 pub const MAX_RUNS: u32 = 1_000_000;
 /// The most variants that a file may have.
@@ -77,13 +80,36 @@ impl Scenario {
             set.iter().partition(|change| change.path.root() == "from");
         set_from.into_iter().try_for_each(|change| LAYOUT.apply(&mut file, change))?;
 
-        let (mut root, warnings) = match file.remove("from").filter(|from| !from.is_unset()) {
-            Some(files) => from::read(&files, &file, folder)?,
-            None => (Node::map([], &file.origin), Vec::new()),
-        };
+        let Beneath { layer: mut root, changes, warnings } =
+            match file.remove("from").filter(|from| !from.is_unset()) {
+                Some(files) => from::read(&files, &file, folder)?,
+                None => Beneath::nothing(&file.origin),
+            };
         root.merge(&file);
         set.into_iter().try_for_each(|change| LAYOUT.apply(&mut root, change))?;
-        Self::from_tree(root, warnings)
+        let has_own = root.get("variants").is_some_and(|own| own.entry(NEXT_ROLLOUT).is_some());
+        let mut scenario = Self::from_tree(root, warnings)?;
+        if !changes.is_empty() && !has_own {
+            scenario.add_next_rollout(changes);
+        }
+        Ok(scenario)
+    }
+
+    /// Running pods stop under their old settings, so much of a change first shows when the pods
+    /// that have it are replaced in turn.
+    fn add_next_rollout(&mut self, mut overrides: Vec<Override>) {
+        if self.resolve(BASE, &overrides).is_err() {
+            // Owners, faults or `pods` may name a pod that the new revision lacks.
+            let counts = ["pulsar.brokers", "kafka.replicas"];
+            overrides.retain(|change| !counts.contains(&change.path.to_string().as_str()));
+        }
+        match self.resolve(BASE, &overrides) {
+            Ok(_) => self.variants.push(Variant { name: NEXT_ROLLOUT.into(), overrides }),
+            Err(error) => {
+                let error = error.with_hint("so the rollout after this one is not forecast");
+                self.warnings.push(error.one_line());
+            }
+        }
     }
 
     pub(crate) fn from_tree(mut root: Node, warnings: Vec<String>) -> Result<Self, Diagnostic> {

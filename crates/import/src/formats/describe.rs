@@ -1,5 +1,6 @@
 //! The tables of `kafka-consumer-groups --describe`, with or without `--members`.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use rollcast_document::limits::check_listed;
@@ -35,7 +36,7 @@ pub(crate) struct Partition<'a> {
 pub(crate) struct Member<'a> {
     pub(crate) id: &'a str,
     pub(crate) host: &'a str,
-    pub(crate) client_id: &'a str,
+    pub(crate) is_static: bool,
 }
 
 fn is_header(line: &str) -> bool {
@@ -62,13 +63,14 @@ pub(crate) fn parse(source: &Arc<Source>) -> Result<Vec<Table<'_>>, Diagnostic> 
             columns = line.split_whitespace().take(32).collect();
             tables.push(Table { origin: Origin::new(source, number, 0), rows: Vec::new() });
         } else if let Some(table) = tables.last_mut() {
-            let cells = Cells { columns: &columns, values: line.split_whitespace().collect() };
+            let cells =
+                Cells { line, columns: &columns, values: line.split_whitespace().collect() };
             if cells.is_cut_short() {
                 return Err(Diagnostic::new("this row has fewer cells than its header")
                     .at(&Origin::new(source, number, 0))
                     .with_hint("save the command's output with `>`, so that no line is wrapped"));
             }
-            table.rows.extend(cells.row(number, line));
+            table.rows.extend(cells.row(number));
         }
     }
     match tables.first() {
@@ -81,14 +83,25 @@ pub(crate) fn parse(source: &Arc<Source>) -> Result<Vec<Table<'_>>, Diagnostic> 
 }
 
 struct Cells<'a, 'c> {
+    line: &'a str,
     columns: &'c [&'c str],
     values: Vec<&'a str>,
 }
 
 impl<'a> Cells<'a, '_> {
     fn get(&self, column: &str) -> Option<&'a str> {
-        let place = self.columns.iter().position(|name| *name == column)?;
-        self.values.get(place).copied().filter(|value| *value != "-")
+        self.values.get(self.place(column)?).copied().filter(|value| *value != "-")
+    }
+
+    fn place(&self, column: &str) -> Option<usize> {
+        self.columns.iter().position(|name| *name == column)
+    }
+
+    /// The text of the words at `places`, with the spaces between them.
+    fn span(&self, places: Range<usize>) -> Option<&'a str> {
+        let words = self.values.get(places)?;
+        let start = |word: &str| word.as_ptr().addr() - self.line.as_ptr().addr();
+        Some(&self.line[start(words.first()?)..start(words.last()?) + words.last()?.len()])
     }
 
     fn number<T: std::str::FromStr>(&self, column: &str) -> Option<T> {
@@ -96,7 +109,7 @@ impl<'a> Cells<'a, '_> {
     }
 
     fn is_cut_short(&self) -> bool {
-        let needed = self.columns.iter().position(|name| *name == "HOST").map_or(0, |at| at + 1);
+        let needed = self.place("HOST").map_or(0, |at| at + 1);
         self.partition().is_some() && self.values.len() < needed
     }
 
@@ -110,37 +123,48 @@ impl<'a> Cells<'a, '_> {
         Some(Partition { topic, number, end_offset, lag: self.number("LAG").unwrap_or(0) })
     }
 
+    /// Ids may hold spaces and the instance id's column may be blank, so cells count from the host.
     fn member(&self) -> Option<Member<'a>> {
-        let client_id = self.get("CLIENT-ID").unwrap_or_default();
-        Some(Member { id: self.get("CONSUMER-ID")?, host: self.get("HOST")?, client_id })
+        let first = self.place("CONSUMER-ID").filter(|_| self.get("CONSUMER-ID").is_some())?;
+        let mut later = first + 1..self.values.len();
+        let host = later.find(|place| self.values[*place].starts_with('/'));
+        let host = host
+            .or(self.place("HOST"))
+            .filter(|host| (first + 1..self.values.len()).contains(host))?;
+        let has_instance = self.place("GROUP-INSTANCE-ID").is_some()
+            && host > first + 1
+            && without_uuid(self.values[host - 1]).is_none();
+        let id = self.span(first..host - usize::from(has_instance))?;
+        let mut end = self.values.len();
+        if self.lists_members() {
+            end = (host + 2..end).find(|place| self.values[*place].parse::<u32>().is_ok())?;
+        }
+        // A dynamic member's id starts with its client's, a static one's with its instance id.
+        let client = self.span(host + 1..end).unwrap_or_default();
+        let is_static = has_instance && self.values[host - 1] != "-"
+            || without_uuid(id).is_some_and(|prefix| prefix != client);
+        Some(Member { id, host: self.values[host], is_static })
+    }
+
+    fn lists_members(&self) -> bool {
+        self.place("#PARTITIONS").is_some()
     }
 
     /// `None` for the tool's own remarks and a shell's prompts.
-    fn row(&self, number: usize, line: &'a str) -> Option<Row<'a>> {
-        let mut row = Row {
-            line: number,
-            group: self.get("GROUP"),
-            partition: None,
-            member: None,
-            assignment: Vec::new(),
+    fn row(&self, line: usize) -> Option<Row<'a>> {
+        let (partition, member, assignment) = match self.lists_members() {
+            true => (None, Some(self.member()?), assignment(self.line)),
+            false => (Some(self.partition()?), self.member(), Vec::new()),
         };
-        if self.columns.contains(&"#PARTITIONS") {
-            row.member = Some(self.member_row()?);
-            row.assignment = assignment(line);
-        } else {
-            (row.partition, row.member) = (Some(self.partition()?), self.member());
-        }
-        Some(row)
+        Some(Row { line, group: self.get("GROUP"), partition, member, assignment })
     }
+}
 
-    /// The instance id's column is blank for a dynamic member, so cells count from the host.
-    fn member_row(&self) -> Option<Member<'a>> {
-        let host = self.values.iter().position(|value| value.contains('/'));
-        let host = host.or_else(|| self.columns.iter().position(|name| *name == "HOST"))?;
-        self.values.get(host + 2)?.parse::<u32>().ok()?;
-        let id = self.get("CONSUMER-ID")?;
-        Some(Member { id, host: self.values[host], client_id: self.values[host + 1] })
-    }
+/// A member's id without the UUID that the coordinator appends, if it has one.
+fn without_uuid(id: &str) -> Option<&str> {
+    let (prefix, uuid) = id.split_at_checked(id.len().checked_sub(37)?)?;
+    let is_uuid = uuid.starts_with('-') && uuid.chars().all(|c| c == '-' || c.is_ascii_hexdigit());
+    (is_uuid && !prefix.is_empty()).then_some(prefix)
 }
 
 /// Reads `a(0,1), b(2)`, and `a:0,1;b:2` as Kafka 4 prints it.

@@ -75,74 +75,53 @@ fn choose_group<'a>(
     Ok(Some(first))
 }
 
-/// A member's id without the UUID that the coordinator appends.
-fn id_prefix<'a>(member: &Member<'a>) -> Option<&'a str> {
-    member.id.get(..member.id.len().checked_sub(37)?).filter(|prefix| !prefix.is_empty())
-}
-
 fn write_members(tables: &[Table<'_>], is_configured: bool, import: &mut Import) {
     // Only `--members` shows the members that own nothing.
     let listed = tables.iter().rfind(|table| table.rows[0].partition.is_none());
-    let Some(table) = listed.or(tables.last()) else { return };
+    let Some(Table { origin, rows }) = listed.or(tables.last()) else { return };
     let members: BTreeMap<&str, Member<'_>> =
-        table.rows.iter().filter_map(|row| row.member).map(|m| (m.id, m)).collect();
-    let hosts: BTreeSet<&str> = members.values().map(|member| member.host).collect();
+        rows.iter().filter_map(|row| row.member).map(|m| (m.id, m)).collect();
     if members.is_empty() {
-        return import.warn(&table.origin, "the group has no members");
+        return import.warn(origin, "the group has no members");
     }
-    let seen = format!(
-        "{} members on {} host{}",
-        members.len(),
-        hosts.len(),
-        if hosts.len() > 1 { "s" } else { "" }
-    );
-    // One host for all is a laptop or a gateway, which says nothing of pods.
-    let pods = if hosts.len() > 1 && members.len().is_multiple_of(hosts.len()) {
-        hosts.len()
-    } else {
-        members.len()
-    };
+    let hosts: BTreeSet<&str> = members.values().map(|member| member.host).collect();
+    write_counts(members.len(), hosts.len(), origin, import);
+    if listed.is_none() {
+        let command = "kafka-consumer-groups --describe --members";
+        import.lacks_at(REPLICAS, "members that own no partition", command);
+    }
+    match members.values().all(|member| member.is_static) && !import.has(INSTANCE_ID) {
+        true if is_configured => import
+            .warn(origin, "these members are static, but the settings give no `group.instance.id`"),
+        true => {
+            import.put(INSTANCE_ID, POD_NAME, origin).because("the members' ids are static ones")
+        }
+        false => {}
+    }
+}
+
+/// Splits the members into pods and threads, as far as the configuration has not.
+fn write_counts(members: usize, hosts: usize, origin: &Origin, import: &mut Import) {
+    let seen = format!("{members} members on {hosts} host{}", if hosts > 1 { "s" } else { "" });
     if !import.has(REPLICAS) {
-        let each = import
-            .number(CONCURRENCY)
-            .filter(|each| *each >= 1.0 && members.len() as f64 % each == 0.0);
-        let pods = each
-            .filter(|_| pods == members.len())
-            .map_or(pods, |each| members.len() / each as usize);
-        import.put(REPLICAS, pods, &table.origin).because(&seen);
+        let threads = import.number(CONCURRENCY).map(|threads| threads as usize);
+        // One host for all is a laptop or a gateway, which says nothing of pods.
+        let pods = match threads.filter(|threads| members.is_multiple_of(*threads)) {
+            _ if (2..members).contains(&hosts) && members.is_multiple_of(hosts) => hosts,
+            Some(threads) => members / threads,
+            None => members,
+        };
+        import.put(REPLICAS, pods, origin).because(&seen);
     }
     let replicas = import.number(REPLICAS).unwrap_or(1.0);
-    let each = members.len() as f64 / replicas;
+    let each = members as f64 / replicas;
     if !import.has(CONCURRENCY) && each > 1.0 && each.fract() == 0.0 {
-        import.put(CONCURRENCY, each, &table.origin).because(&seen);
+        import.put(CONCURRENCY, each, origin).because(&seen);
     }
     let configured = replicas * import.number(CONCURRENCY).unwrap_or(1.0);
-    if configured != members.len() as f64 {
-        import.warn(
-            &table.origin,
-            format!("this shows {seen}, but the scenario has {configured} members"),
-        );
-    }
-    if listed.is_none() {
-        import.lacks_at(
-            "kafka.replicas",
-            "members that own no partition",
-            "kafka-consumer-groups --describe --members",
-        );
-    }
-    let is_static =
-        |member: &Member<'_>| id_prefix(member).is_some_and(|prefix| prefix != member.client_id);
-    if members.values().all(is_static) && !import.has(INSTANCE_ID) {
-        if is_configured {
-            import.warn(
-                &table.origin,
-                "these members are static, but the settings give no `group.instance.id`",
-            );
-        } else {
-            import
-                .put(INSTANCE_ID, POD_NAME, &table.origin)
-                .because("the members' ids are static ones");
-        }
+    if configured != members as f64 {
+        import
+            .warn(origin, format!("this shows {seen}, but the scenario has {configured} members"));
     }
 }
 

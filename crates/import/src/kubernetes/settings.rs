@@ -123,7 +123,8 @@ impl Workload<'_> {
             import.warn(
                 &script.origin,
                 "the shell swallows SIGTERM, so every stop ends in SIGKILL; \
-                 start the application with `exec`, and without a pipe",
+                 start the application with `exec`, and without a pipe \
+                 (some shells do so themselves: see /proc/1/comm in a pod)",
             );
         }
     }

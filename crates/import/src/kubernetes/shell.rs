@@ -123,7 +123,31 @@ pub(super) fn read_hook(hook: &Node, environment: &Environment) -> Option<Hook> 
 
 #[cfg(test)]
 mod tests {
+    use rand::{RngExt, SeedableRng};
+    use rand_chacha::ChaCha8Rng;
+
     use super::*;
+
+    #[test]
+    fn references_are_found_in_order_whatever_lies_between_them() {
+        let forms =
+            [("$A_1", "A_1"), ("${B}", "B"), ("${C:-x y}", "C"), ("$(d)", "d"), ("${E#*}", "E")];
+        let gaps = ["-", "é", " }", ")", "/{"];
+        for seed in 0..500 {
+            let mut rng = ChaCha8Rng::seed_from_u64(seed);
+            let picks: Vec<_> = (0..4)
+                .map(|_| (gaps[rng.random_range(0..5)], forms[rng.random_range(0..5)]))
+                .collect();
+            let text: String = picks.iter().flat_map(|(gap, (form, _))| [*gap, *form]).collect();
+            let mut rest = text.as_str();
+            for (gap, (_, name)) in picks {
+                let (before, reference, after) = next_reference(rest).unwrap();
+                assert_eq!((before, reference.name), (gap, name), "{text}");
+                rest = after;
+            }
+            assert_eq!(rest, "", "{text}");
+        }
+    }
 
     #[test]
     fn only_a_shell_that_stays_process_one_swallows_sigterm() {

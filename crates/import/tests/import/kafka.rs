@@ -156,3 +156,29 @@ fn json_in_the_environment_counts_and_a_sidecar_does_not() {
     let json = r#"name: main, env: [{name: SPRING_APPLICATION_JSON, value: '{"spring.kafka": {"listener.concurrency": 5}}'}]"#;
     assert_values(&import(&[&manifest.replace("name: main", json)]), "kafka.app.concurrency = 5");
 }
+
+#[test]
+fn members_are_counted_whatever_their_ids_hold() {
+    let clients = ["sarama", "app@pod (github.com/a/kafka-go)", "a b  c"];
+    for (client, is_static) in clients.into_iter().flat_map(|c| [(c, false), (c, true)]) {
+        let (mut offsets, mut members) = (
+            "TOPIC PARTITION LOG-END-OFFSET CONSUMER-ID HOST CLIENT-ID\n".to_owned(),
+            "CONSUMER-ID GROUP-INSTANCE-ID HOST CLIENT-ID #PARTITIONS\n".to_owned(),
+        );
+        for n in 0..6 {
+            let instance = if is_static { format!("pod-{n}") } else { String::new() };
+            let prefix = if is_static { &instance } else { client };
+            let (id, host) = (format!("{prefix}-{n}fc8d6f1-581a-4472-bdf3-3515b4aee8c1"), n % 2);
+            offsets += &format!("a {n} 9 {id} /10.0.0.{host} {client}\n");
+            members += &format!("{id} {instance} /10.0.0.{host} {client} 1\n");
+        }
+        for found in [import(&[&offsets]), import(&[&members])] {
+            assert_values(&found, "kafka.replicas = 2\nkafka.app.concurrency = 3");
+            assert_eq!(
+                found.get("kafka.consumer.group.instance.id").is_some(),
+                is_static,
+                "{client}"
+            );
+        }
+    }
+}

@@ -213,7 +213,7 @@ fn small_overrides_and_a_release_without_values_are_read() {
     assert_values(&import(&["USER-SUPPLIED VALUES:\nnull\n"]), "pulsar.brokers = 3");
     let found = import(&["pulsar/values.yaml", "proxy: {replicaCount: 0}"]);
     assert_values(&found, "pulsar.proxy = false");
-    assert!(found.warnings.iter().all(|warning| !warning.contains("nothing in this file")));
+    assert!(found.warnings.iter().all(|warning| !warning.text.contains("nothing in this file")));
 }
 
 #[test]

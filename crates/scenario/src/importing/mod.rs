@@ -73,7 +73,7 @@ pub fn import_sources(
         .missing
         .iter()
         .map(|missing| format!("not found: {} ({})", missing.what, missing.remedy));
-    let remarks = import.warnings.iter().cloned().chain(missing).collect();
+    let remarks = import.warnings.iter().map(ToString::to_string).chain(missing).collect();
     Ok(Imported { scenario: render::scenario(&names, &import, &tree, &variants), remarks })
 }
 

@@ -60,7 +60,9 @@ impl Page<'_> {
     fn preamble(&mut self, files: &[String], import: &Import) {
         self.comment("#", &format!("Imported from {}.", files.join(", ")));
         self.comment("#", "Each comment says where its value came from. Timings that are not set here are assumed.");
-        self.list("Warnings:", &import.warnings, |page, warning| page.comment("# -", warning));
+        self.list("Warnings:", &import.warnings, |page, warning| {
+            page.comment("# -", &warning.to_string())
+        });
         self.list("Not found, and how to get it:", &import.missing, |page, missing| {
             page.comment("# -", &missing.what);
             page.comment("#      ", &missing.remedy);

@@ -34,11 +34,14 @@ fn the_new_files_become_the_new_revision_and_the_scenario_lies_over_both() {
                 rollout:\nkubernetes: {preStop: null}";
     let files = [("old.yaml", &*old), ("new.yaml", &new), ("app.yml", &app)];
     let scenario = load_with("from", &files, text);
-    assert!(scenario.warnings().iter().any(|warning| warning.contains("under their old one")));
+    let next = scenario.resolve("next-rollout", &[]).unwrap();
+    assert_eq!(value(&next, "kubernetes.terminationGracePeriodSeconds"), "5");
     assert_eq!(
         changes(&scenario),
         "{kubernetes.readinessProbe: null, kubernetes.terminationGracePeriodSeconds: 5}"
     );
+    let declined = load_with("from", &files, &format!("{text}\nvariants: {{next-rollout: null}}"));
+    assert_eq!(declined.variants().len(), 1);
     let base = scenario.resolve(BASE, &[]).unwrap();
     let paths = ["kafka.replicas", "kafka.app.concurrency", "kubernetes.preStop"];
     assert_eq!(paths.map(|path| value(&base, path)), ["4", "3", "-"]);
@@ -100,4 +103,43 @@ fn a_new_manifest_leaves_the_other_objects_running() {
         let scenario = load_with("objects", &files, "from: {running: live.yaml, new: new.yaml}");
         assert_eq!(changes(&scenario), expected, "{new}");
     }
+}
+
+#[test]
+fn what_was_observed_of_the_running_pods_is_not_read_into_the_new_ones() {
+    let pods = |count: u32| {
+        format!("{{kind: StatefulSet, metadata: {{name: a}}, spec: {{replicas: {count}}}}}")
+    };
+    let members = sample("kafka/members.txt");
+    let files = [("old.yaml", &*pods(1)), ("new.yaml", &pods(2)), ("members.txt", &members)];
+    let text = "from: {running: [old.yaml, members.txt], new: new.yaml}";
+    let scenario = load_with("observed", &files, text);
+    assert_eq!(value(&scenario.resolve(BASE, &[]).unwrap(), "kafka.app.concurrency"), "3");
+    assert_eq!(changes(&scenario), "{kafka.replicas: 2}");
+    assert!(scenario.warnings().iter().all(|warning| !warning.contains("but the scenario has")));
+}
+
+#[test]
+fn the_next_rollout_keeps_a_broker_that_the_reports_name() {
+    let reports = sample("pulsar/reports.json");
+    let files = [
+        ("old.yaml", "broker: {replicaCount: 2}"),
+        ("new.yaml", "broker: {replicaCount: 1, gracePeriod: 5}"),
+        ("reports.json", &reports),
+    ];
+    let text = "from: {running: [old.yaml, reports.json], new: new.yaml}";
+    let next = load_with("shrunk", &files, text).resolve("next-rollout", &[]).unwrap();
+    let paths = ["pulsar.brokers", "kubernetes.terminationGracePeriodSeconds"];
+    assert_eq!(paths.map(|path| value(&next, path)), ["2", "5"]);
+}
+
+#[test]
+fn a_change_of_kind_is_forecast_as_a_later_rollout() {
+    let old = sample("kafka/clients.yaml");
+    let new = "{kind: StatefulSet, metadata: {name: sorter}, spec: {selector: {}, template: {spec: \
+               {containers: [{image: a, env: [{name: KAFKA_GROUP_ID, value: sorters}]}]}}}}";
+    let files = [("old.yaml", &*old), ("new.yaml", new)];
+    let scenario = load_with("kind", &files, "from: {running: old.yaml, new: new.yaml}");
+    assert_eq!(value(&scenario.resolve(BASE, &[]).unwrap(), "kubernetes.kind"), "StatefulSet");
+    assert!(scenario.warnings().iter().any(|warning| warning.contains("no rollout changes")));
 }

@@ -26,12 +26,15 @@ pub(super) fn ids_never_return(case: &Case<'_>) -> Option<Finding> {
         consumer.session_timeout
     );
     let leave = |finding: Finding| finding.fix("kafka.app.leave_on_close", "always");
-    let Some(pattern) = consumer.instance_id.as_ref().filter(|_| case.evidence.static_starts > 0)
-    else {
+    let is_named_alike = case.template().kind == Kind::StatefulSet;
+    // A StatefulSet's names last, so an id that follows them is missed only when the set shrinks.
+    let changing =
+        consumer.instance_id.as_ref().filter(|id| !(is_named_alike && id.follows_name()));
+    if changing.is_none() || case.evidence.static_starts == 0 {
         let message = format!("{wait}. A member that stops for good should leave on close.");
         return Some(leave(Finding::new("closed-without-leaving", idle, message)));
-    };
-    Some(if case.template().kind == Kind::StatefulSet && !pattern.follows_name() {
+    }
+    Some(if is_named_alike {
         let message = format!(
             "{wait}. `group.instance.id` is new at every start. Take it from the pod's name."
         );

@@ -211,13 +211,18 @@ impl Kafka {
             let trigger = self.processes[process].trigger.unwrap_or(Trigger::Crash);
             let silent_since = Time::ZERO.max(cx.now - silence);
             let idle = waited as f64 * (cx.now - silent_since).as_secs_f64();
+            // Its successor may have started, with its join still on the way.
+            let is_back = resident.instance().is_some_and(|instance| {
+                let mut others = self.members.rows().iter().map(|other| &other.member);
+                others.any(|other| other.instance() == Some(instance) && !other.has_ended())
+            });
             let expiry = Expiry {
                 process,
                 trigger,
                 closed: resident.has_closed(),
                 silent_since,
                 idle,
-                returned: None,
+                returned: is_back.then(|| cx.now - silent_since),
             };
             self.evidence.see_expiry(expiry, resident.instance());
         }

@@ -37,7 +37,7 @@ pub(crate) struct Evidence {
 /// A grace period that ran out.
 struct Kill {
     process: ProcessId,
-    /// The bundles that it still served.
+    /// The bundles that it still served or owned.
     bundles: usize,
     /// `None` if it had not begun to stop.
     stop: Option<CutShort>,

@@ -320,7 +320,9 @@ impl Pulsar {
     ) {
         let stop = self.drains.end(process, cx);
         if trigger == Trigger::ForcedKill {
-            self.evidence.killed(process, self.facts.topics.hosted(process).len(), stop);
+            // A bundle in mid-unload has closed its topics, but is still owned.
+            let owned = self.managers.owned(process, &self.facts, cx.pods).len();
+            self.evidence.killed(process, owned.max(self.facts.topics.hosted(process).len()), stop);
         }
         self.facts.brokers.bury(process);
         self.facts.meters.stop(process);

@@ -1,5 +1,5 @@
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rollcast_document::limits::check_listed;
@@ -30,6 +30,7 @@ pub struct Scenario {
     variants: Vec<Variant>,
     placeholders: Vec<Override>,
     warnings: Vec<String>,
+    files: Vec<PathBuf>,
     /// The keys that shape a run, with `from`, the file and `--set` laid over each other.
     settings: Node,
 }
@@ -80,15 +81,16 @@ impl Scenario {
             set.iter().partition(|change| change.path.root() == "from");
         set_from.into_iter().try_for_each(|change| LAYOUT.apply(&mut file, change))?;
 
-        let Beneath { layer: mut root, changes, warnings } =
-            match file.remove("from").filter(|from| !from.is_unset()) {
-                Some(files) => from::read(&files, &file, folder)?,
-                None => Beneath::nothing(&file.origin),
-            };
+        let listed = file.remove("from").filter(|from| !from.is_unset());
+        let Beneath { layer: mut root, changes, warnings } = match &listed {
+            Some(listed) => from::read(listed, &file, folder)?,
+            None => Beneath::nothing(&file.origin),
+        };
         root.merge(&file);
         set.into_iter().try_for_each(|change| LAYOUT.apply(&mut root, change))?;
         let has_own = root.get("variants").is_some_and(|own| own.entry(NEXT_ROLLOUT).is_some());
         let mut scenario = Self::from_tree(root, warnings)?;
+        scenario.files.extend(listed.iter().flat_map(|listed| from::paths(listed, folder)));
         if !changes.is_empty() && !has_own {
             scenario.add_next_rollout(changes);
         }
@@ -133,8 +135,18 @@ impl Scenario {
         let placeholders = root.get("placeholders").map_or(Ok(Vec::new()), Override::from_map)?;
         root.entries_mut().retain(|entry| !HEADER_KEYS.contains(&entry.key.as_str()));
         let (name, seed) = (header.name, header.seed.unwrap_or(1));
-        Self { name, seed, runs, checks, variants, placeholders, warnings, settings: root }
-            .validated()
+        Self {
+            name,
+            seed,
+            runs,
+            checks,
+            variants,
+            placeholders,
+            warnings,
+            files: Vec::new(),
+            settings: root,
+        }
+        .validated()
     }
 
     fn validated(mut self) -> Result<Self, Diagnostic> {
@@ -153,6 +165,11 @@ impl Scenario {
     /// What it calls itself.
     pub fn name(&self) -> Option<&str> {
         self.name.as_deref()
+    }
+
+    /// The files that it reads under `from`.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
     }
 
     /// The seed of all random draws.

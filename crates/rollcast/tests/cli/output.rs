@@ -120,6 +120,12 @@ fn a_file_that_cannot_be_written_exits_3_and_an_input_is_never_overwritten() {
     folder.refuses("explain s.yaml --html out --trace ./out", "named for two outputs");
     folder.refuses("run s.yaml --html -", "standard output");
     assert_eq!(folder.list("."), ["old.json", "s.yaml"]);
+
+    folder.write("consumer.properties", "group.id=orders\nsession.timeout.ms=20000\n");
+    folder.refuses(
+        "run s.yaml --set from=consumer.properties --html consumer.properties",
+        "is an input",
+    );
 }
 
 #[test]

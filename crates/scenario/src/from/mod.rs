@@ -3,7 +3,7 @@
 mod changes;
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rollcast_document::{Diagnostic, Node, Origin, Override, Source};
 use rollcast_engine::Span;
@@ -85,6 +85,13 @@ pub(crate) fn read(from: &Node, own: &Node, folder: &Path) -> Result<Beneath, Di
     }
     beneath.warnings.extend(still_missing(&missing, &from.origin, own));
     Ok(beneath)
+}
+
+/// Every file that `from` names.
+pub(crate) fn paths(from: &Node, folder: &Path) -> Vec<PathBuf> {
+    let from = in_full(from);
+    let names = from.items_at("running").iter().chain(from.items_at("new"));
+    names.filter_map(Node::text).map(|name| folder.join(name)).collect()
 }
 
 impl Beneath {

@@ -60,6 +60,7 @@ fn prepare<'a>(
     let read: Vec<&Path> = paths.iter().map(PathBuf::as_path).chain(also.reads).collect();
     check_standard_input(&read)?;
     let inputs = Inputs::load(paths, shared)?;
+    let read: Vec<&Path> = read.into_iter().chain(inputs.files_beneath()).collect();
     output::prepare(&shared.output, also.writes, &read)?;
     Ok(inputs)
 }

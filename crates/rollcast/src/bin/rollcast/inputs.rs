@@ -23,6 +23,11 @@ impl<'a> Inputs<'a> {
         Ok(Self { paths, scenarios: scenarios.collect::<Result<_, _>>()?, shared })
     }
 
+    /// The files that the scenarios point at.
+    pub(crate) fn files_beneath(&self) -> impl Iterator<Item = &Path> {
+        self.scenarios.iter().flat_map(Scenario::files).map(PathBuf::as_path)
+    }
+
     /// Every variant of every file, each on its own file's seed and number of runs.
     pub(crate) fn all_variants(&self) -> Result<Study<'_>, Diagnostic> {
         let sampling = Sampling { seed: self.shared.seed, runs: self.shared.runs };

@@ -154,4 +154,6 @@ pub enum Output {
     Reached(PodId, Stage),
     /// The kubelet restarts the pod's container after this back-off.
     Restarting(PodId, Span),
+    /// The process's startup or liveness probe gave up, so the kubelet stops it.
+    Unhealthy(ProcessId),
 }

@@ -121,7 +121,8 @@ pub struct Process {
     pub life: Life,
     /// Whether it would pass a probe, if not frozen.
     pub serving: bool,
-    pub(crate) past_startup_probe: bool,
+    /// Whether its startup probe has passed, or it has none.
+    pub past_startup_probe: bool,
     /// Rises whenever the probes' answer changes, which makes their older timers stale.
     pub(crate) probe_epoch: u32,
     pub(crate) stop: Stop,

@@ -26,6 +26,8 @@ pub struct Timeline {
     pub notes: Vec<Note>,
     /// What the strategy would have typed.
     pub commands: Vec<CommandLine>,
+    /// What the strategy waited for, each from the time given.
+    pub waits: Vec<(Time, String)>,
     /// Load or lag over time.
     pub samples: Vec<Sample>,
 }

@@ -87,7 +87,7 @@ impl Finding {
     }
 }
 
-/// A fault or step that did nothing in a run.
+/// A fault or step that did nothing in a run, or a watch for later moves that was cut short.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct NoOp {
     /// Which one, and why. The same words in every run with the same reason.

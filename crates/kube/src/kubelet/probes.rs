@@ -57,6 +57,8 @@ impl Cluster {
             Alarm::ProbeGaveUp(process, epoch)
                 if is_current(process, epoch) && !self.catalog.scripted =>
             {
+                let is_news = !self.processes[process].is_stopping();
+                out.extend(is_news.then_some(Output::Unhealthy(process)));
                 self.begin_stop(now, process, out);
                 out.push(Output::Changed(self.processes[process].pod));
             }

@@ -2,6 +2,7 @@
 
 mod events;
 mod outages;
+mod partitions;
 mod runbook;
 mod trace;
 
@@ -22,6 +23,7 @@ pub use trace::trace;
 /// How many lines of a list are shown unless all are asked for.
 const EVENTS_SHOWN: usize = 32;
 const STEPS_SHOWN: usize = 20;
+const PARTITIONS_SHOWN: usize = 5;
 
 /// What happened in one run.
 #[derive(Debug, Serialize)]
@@ -66,6 +68,8 @@ impl<'a> Story<'a> {
             document.text(outage.summary());
             document.table(table(&outage.steps, limit(STEPS_SHOWN)));
         }
+        let partitions = partitions::worst(&self.replay.timeline, limit(PARTITIONS_SHOWN));
+        document.section("The partitions hurt most", partitions);
         layout::findings(&mut document, forecast, variant);
         layout::assumptions(&mut document, forecast);
         document

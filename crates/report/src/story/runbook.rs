@@ -1,8 +1,10 @@
 //! The commands that a strategy issued, for an operator to follow.
 
+use std::collections::BTreeSet;
+
 use rollcast_engine::Time;
 use rollcast_ledger::Timeline;
-use rollcast_ledger::timeline::{PodState, Subject};
+use rollcast_ledger::timeline::Subject;
 use rollcast_study::Replay;
 
 use crate::document::printable;
@@ -34,13 +36,12 @@ pub fn runbook(replay: &Replay) -> String {
     text
 }
 
-/// Each pod that became Ready, as a comment on the next command.
+/// What the strategy waited for, as comments on the command that followed.
 fn gates(timeline: &Timeline) -> Vec<(Time, String)> {
-    let ready = timeline.pods.iter().filter(|c| c.state == PodState::Ready && c.at > Time::ZERO);
-    let gates = ready.filter_map(|change| {
-        let next = timeline.commands.partition_point(|command| command.at < change.at);
-        let pod = printable(&timeline.pod_names[change.name]);
-        Some((timeline.commands.get(next)?.at, format!("# By now {pod} is Ready.")))
+    let gates = timeline.waits.iter().filter_map(|(from, what)| {
+        let next = timeline.commands.partition_point(|command| command.at <= *from);
+        Some((timeline.commands.get(next)?.at, format!("# Wait for {}.", printable(what))))
     });
-    gates.collect()
+    let mut seen = BTreeSet::new();
+    gates.filter(|gate| seen.insert(gate.clone())).collect()
 }

@@ -29,13 +29,31 @@ fn the_story_is_short_and_names_the_cause() {
 }
 
 #[test]
+fn the_story_ranks_partitions_by_their_own_harm() {
+    let topics =
+        "[{name: cold, partitions: 3, msg_rate: 3}, {name: hot, partitions: 1, msg_rate: 200}]";
+    let story = Folder::with(KAFKA, &format!("variants: {{skewed: {{kafka.topics: {topics}}}}}"))
+        .out("explain s.yaml --variant skewed");
+    let mut table = story.lines().skip_while(|line| !line.contains("The partitions hurt most"));
+
+    assert!(table.find(|line| line.contains('-')).unwrap().contains("hot-0"), "{story}");
+}
+
+#[test]
+fn the_story_says_which_probe_restarted_a_container() {
+    let folder = Folder::with(KAFKA, "");
+    let scenario = folder.out("example kafka-ready-deadlock");
+    says(&folder.pipe(&scenario, "explain - --run 0 --all").out, "fails its startup probe");
+}
+
+#[test]
 fn the_runbook_has_the_strategys_commands() {
     let runbook =
         Folder::with(PULSAR, "rollout: {strategy: on-delete}").out("explain s.yaml --runbook");
     let commands = || runbook.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
 
     assert_eq!(commands().filter(|line| line.starts_with("kubectl delete pod")).count(), 3);
-    says(&runbook, "is Ready. kubectl delete pod");
+    says(&runbook, "# Wait for broker-2 to become Ready.");
     assert!(commands().any(|line| line.contains("pulsar-admin")), "{runbook}");
 }
 

@@ -43,17 +43,13 @@ impl Watch {
         let undisturbed_since = completed.max(scripted);
         let limit = undisturbed_since + stage.plan().settle_limit;
 
-        let is_busy = stage.ledger().units_down() > 0 || stage.pods().is_changing();
-        let caught_up =
-            if is_busy { None } else { stage.with(|workload, cx| workload.caught_up_at(cx)) };
-        let Some(caught_up) = caught_up else {
+        let Some(calm_since) = calm_since(stage) else {
             return if now >= limit {
                 Verdict::Restless
             } else {
                 look_again(limit.min(now + GLANCE), stage)
             };
         };
-        let calm_since = caught_up.max(stage.ledger().last_activity());
         let still_since = calm_since.max(stage.last_pod_change());
         let proven_at =
             still_since.max(undisturbed_since) + stage.workload().quiet_period(stage.scene());
@@ -65,4 +61,27 @@ impl Watch {
             look_again(if now < limit { proven_at.min(limit) } else { proven_at }, stage)
         }
     }
+
+    /// The horizon has come before any proof. A cluster counts as settled if it has been still for
+    /// most of the time since it was left alone.
+    pub(super) fn last_look<W: Workload>(
+        &self,
+        script: &Script,
+        stage: &mut Stage<'_, W>,
+    ) -> Option<Time> {
+        let undisturbed_since = self.completed?.max(script.finished_at()?);
+        let calm_since = calm_since(stage)?;
+        let still_since = calm_since.max(stage.last_pod_change()).max(undisturbed_since);
+        let is_mostly_still = still_since + (still_since - undisturbed_since) <= stage.now();
+        is_mostly_still.then_some(calm_since)
+    }
+}
+
+/// When the last move, outage or lag ended, unless one is under way.
+fn calm_since<W: Workload>(stage: &mut Stage<'_, W>) -> Option<Time> {
+    if stage.ledger().units_down() > 0 || stage.pods().is_changing() {
+        return None;
+    }
+    let caught_up = stage.with(|workload, cx| workload.caught_up_at(cx))?;
+    Some(caught_up.max(stage.ledger().last_activity()))
 }

@@ -14,7 +14,7 @@ use rollcast_ledger::Metric;
 use script::Script;
 use stage::Stage;
 
-use crate::{Ending, Outcome, Plan, PodStrategy, Run, Workload};
+use crate::{Ending, NoOp, Outcome, Plan, PodStrategy, Run, Workload};
 
 /// The order of the events of one instant.
 pub(crate) mod rank {
@@ -62,7 +62,7 @@ pub(crate) fn run<W: Workload>(
         stage.push(Time::ZERO + step, rank::WORLD, Event::Traffic);
     }
 
-    let mut settled_since = None;
+    let (mut settled_since, mut is_cut_short) = (None, false);
     while let Some(event) = stage.pop() {
         match event {
             Event::Workload(event) => stage.deliver(event),
@@ -96,7 +96,11 @@ pub(crate) fn run<W: Workload>(
                 }
                 Verdict::Restless => break,
             },
-            Event::Horizon => break,
+            Event::Horizon => {
+                settled_since = watch.last_look(&script, &mut stage);
+                is_cut_short = phases.completed().is_some();
+                break;
+            }
         }
         script.notice_stages(&mut stage);
     }
@@ -113,6 +117,10 @@ pub(crate) fn run<W: Workload>(
     ] {
         stage.ledger().add(metric, value);
     }
-    let no_ops = script.no_ops(plan);
+    let mut no_ops = script.no_ops(plan);
+    no_ops.extend(is_cut_short.then(|| NoOp {
+        message: "`horizon` came before later moves could be ruled out".into(),
+        by_chance: false,
+    }));
     Outcome { waiting_for, no_ops, ..stage.finish(ending) }
 }

@@ -64,6 +64,11 @@ impl Observer {
             Output::Signal(process, Signal::Term) => {
                 note(pods.process(process).pod, &|| "gets SIGTERM".into());
             }
+            Output::Unhealthy(process) => {
+                let process = pods.process(process);
+                let probe = if process.past_startup_probe { "liveness" } else { "startup" };
+                note(process.pod, &|| format!("fails its {probe} probe, so the kubelet stops it"));
+            }
             Output::Restarting(pod, backoff) => {
                 note(pod, &|| format!("has exited, and the kubelet restarts it after {backoff}"));
                 ledger.add(Metric::ContainerRestarts, 1.0);

@@ -119,7 +119,11 @@ impl<'a, W: Workload> Phases<'a, W> {
         self.wake(commands.wake.max(now + rollcast_engine::Span::TICK), stage);
         commands.list.into_iter().for_each(|command| issue(command, stage));
         match progress {
-            Progress::Waiting(reason) => self.reason = reason,
+            Progress::Waiting(reason) => {
+                if std::mem::replace(&mut self.reason, reason) != reason {
+                    record_wait(reason, stage);
+                }
+            }
             Progress::Done => {
                 stage.set_replicas(phase.replicas);
                 self.reason = Reason::new("its next phase");
@@ -170,6 +174,15 @@ impl<'a, W: Workload> Phases<'a, W> {
             .take()
             .or_else(|| strategy::for_procedure(&phase.procedure).map(|own| own as _));
         self.state = State::Runs { began: now, strategy };
+    }
+}
+
+fn record_wait<W: Workload>(reason: Reason, stage: &mut Stage<'_, W>) {
+    if stage.ledger().timeline().is_some() {
+        let wait = (stage.now(), reason.describe(stage.pods()));
+        if let Some(timeline) = stage.ledger().timeline() {
+            timeline.waits.push(wait);
+        }
     }
 }
 

@@ -224,7 +224,7 @@ impl<'p, W: Workload> Stage<'p, W> {
                 Output::Reached(pod, stage) => {
                     self.reached.push((self.pods().pod(pod).slot, stage))
                 }
-                Output::Restarting(..) => {}
+                Output::Restarting(..) | Output::Unhealthy(_) => {}
             }
         }
     }

@@ -118,6 +118,15 @@ fn a_cluster_that_is_still_down_at_the_settle_limit_has_not_settled() {
 }
 
 #[test]
+fn a_horizon_within_the_quiet_period_warns_and_counts_a_mostly_still_cluster_as_settled() {
+    for (horizon, settled) in [("25s", 0.0), ("35s", 0.0), ("45s", 1.0)] {
+        let story = run(json!({"horizon": horizon}));
+        assert_eq!((story.end(), story.metric(Metric::Settled)), (Ok(21.0), settled), "{horizon}");
+        assert_eq!(story.no_ops(), ["`horizon` came before later moves could be ruled out"]);
+    }
+}
+
+#[test]
 fn a_stuck_run_ends_at_the_horizon_with_its_windows_and_says_what_it_waits_for() {
     for (horizon, awaited) in [
         (4, "toy-2 to stop"),

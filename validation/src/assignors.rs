@@ -58,7 +58,8 @@ impl Case {
         let assignment = self.assignor()?.assign(Group { topics: &topics, members: &candidates });
         let named = |place: usize| -> Partitions {
             let by_topic = self.topics.keys().zip(&topics).map(|(name, topic)| {
-                let own = assignment.of(place).iter().filter(|partition| topic.contains(partition));
+                let own = assignment.of(place).unwrap_or(candidates[place].claims);
+                let own = own.iter().filter(|partition| topic.contains(partition));
                 (name.clone(), own.map(|partition| partition - topic.start).collect::<Vec<_>>())
             });
             by_topic.filter(|(_, partitions)| !partitions.is_empty()).collect()

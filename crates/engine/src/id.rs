@@ -51,14 +51,23 @@ impl<I: Id, T> Table<I, T> {
     }
 
     /// The row, after growing the table with default rows to reach it.
+    #[inline]
     pub fn entry(&mut self, id: I) -> &mut T
     where
         T: Default,
     {
         if id.index() >= self.rows.len() {
-            self.rows.resize_with(id.index() + 1, T::default);
+            self.grow_to(id.index() + 1);
         }
         &mut self.rows[id.index()]
+    }
+
+    #[cold]
+    fn grow_to(&mut self, len: usize)
+    where
+        T: Default,
+    {
+        self.rows.resize_with(len, T::default);
     }
 
     /// The number of rows.

@@ -11,6 +11,7 @@ use serde::de::{self, Deserialize, Deserializer, Visitor};
 pub struct Time(i64);
 
 /// A length of virtual time, in microseconds. Arithmetic saturates, so it is never negative.
+// It also fits an `i64`, which processors convert to and from floats far faster than a `u64`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Span(u64);
 
@@ -51,24 +52,25 @@ impl Span {
     pub const LONGEST: Self = Self::from_secs(366 * 24 * 3600);
 
     /// A span of whole microseconds.
+    #[inline]
     pub const fn from_micros(micros: u64) -> Self {
-        Self(micros)
+        Self(if micros > i64::MAX as u64 { i64::MAX as u64 } else { micros })
     }
 
     /// A span of whole milliseconds.
     pub const fn from_millis(millis: u64) -> Self {
-        Self(millis.saturating_mul(1_000))
+        Self::from_micros(millis.saturating_mul(1_000))
     }
 
     /// A span of whole seconds.
     pub const fn from_secs(secs: u64) -> Self {
-        Self(secs.saturating_mul(1_000_000))
+        Self::from_micros(secs.saturating_mul(1_000_000))
     }
 
     /// The nearest span to `secs`. Negative numbers and NaN give zero.
     #[inline]
     pub fn from_secs_f64(secs: f64) -> Self {
-        Self((secs * 1e6 + 0.5) as u64)
+        Self::nearest(secs * 1e6)
     }
 
     /// The length in microseconds.
@@ -79,18 +81,23 @@ impl Span {
     /// The length in seconds.
     #[inline]
     pub fn as_secs_f64(self) -> f64 {
-        self.0 as f64 / 1e6
+        self.0 as i64 as f64 / 1e6
     }
 
     /// This span times `factor`, to the nearest microsecond.
     #[inline]
     pub fn scaled(self, factor: f64) -> Self {
-        Self((self.0 as f64 * factor + 0.5) as u64)
+        Self::nearest(self.0 as i64 as f64 * factor)
     }
 
     /// This span without its fraction of a second.
     pub const fn whole_secs(self) -> Self {
         Self(self.0 - self.0 % 1_000_000)
+    }
+
+    #[inline]
+    fn nearest(micros: f64) -> Self {
+        Self(((micros + 0.5) as i64).max(0) as u64)
     }
 }
 
@@ -98,7 +105,7 @@ impl Add<Span> for Time {
     type Output = Self;
     #[inline]
     fn add(self, span: Span) -> Self {
-        Self(self.0.saturating_add_unsigned(span.0))
+        self.0.checked_add(span.0 as i64).map_or(Self::NEVER, Self)
     }
 }
 
@@ -113,7 +120,7 @@ impl Sub<Span> for Time {
     type Output = Self;
     #[inline]
     fn sub(self, span: Span) -> Self {
-        Self(self.0.saturating_sub_unsigned(span.0))
+        Self(self.0.checked_sub(span.0 as i64).unwrap_or(i64::MIN))
     }
 }
 
@@ -122,7 +129,7 @@ impl Sub for Time {
     type Output = Span;
     #[inline]
     fn sub(self, earlier: Self) -> Span {
-        Span(self.0.saturating_sub(earlier.0).max(0) as u64)
+        Span::from_micros(self.0.max(earlier.0).wrapping_sub(earlier.0) as u64)
     }
 }
 
@@ -130,7 +137,7 @@ impl Add for Span {
     type Output = Self;
     #[inline]
     fn add(self, other: Self) -> Self {
-        Self(self.0.saturating_add(other.0))
+        Self::from_micros(self.0 + other.0)
     }
 }
 
@@ -153,7 +160,7 @@ impl Mul<u64> for Span {
     type Output = Self;
     #[inline]
     fn mul(self, times: u64) -> Self {
-        Self(self.0.saturating_mul(times))
+        Self::from_micros(self.0.saturating_mul(times))
     }
 }
 
@@ -201,7 +208,7 @@ impl FromStr for Span {
         let duration = humantime::parse_duration(&text.to_lowercase()).map_err(|error| {
             format!("`{text}` is not a duration ({error}); write it like 250ms, 30s, 2m or 1h")
         })?;
-        match u64::try_from(duration.as_micros()).map(Self) {
+        match u64::try_from(duration.as_micros()).map(Self::from_micros) {
             Ok(span) if span <= Self::LONGEST => Ok(span),
             _ => Err(format!("the duration `{text}` is above the limit; use a year or less")),
         }

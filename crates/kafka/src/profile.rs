@@ -10,7 +10,7 @@ use crate::config::{
 };
 use crate::log::Log;
 use crate::pace::Pace;
-use crate::settings::{Broker, Consumer, Reset, Side, known_names};
+use crate::settings::{Protocol, Broker, Consumer, Reset, Side, known_names};
 use crate::timings::Timings;
 use crate::topics::{Shape, Topics};
 
@@ -37,7 +37,11 @@ pub(crate) struct Profile {
     pub(crate) pace: Pace,
     pub(crate) retention: Span,
     pub(crate) close_timeout: Span,
-    append_linger: Span,
+    /// A write to the group's log: the coordinator's linger, then replication.
+    pub(crate) write_latency: Span,
+    /// Two facts of `consumer`, which a member asks at every step.
+    pub(crate) is_classic: bool,
+    pub(crate) is_cooperative: bool,
     unreadable: Option<Unreadable>,
 }
 
@@ -94,6 +98,9 @@ impl Spec {
                 .filter(|(_, shape)| shape.subscribed)
                 .map(|(at, _)| at)
                 .collect(),
+            write_latency: broker.append_linger + timing.log_write.median(),
+            is_classic: consumer.protocol == Protocol::Classic,
+            is_cooperative: consumer.is_cooperative(),
             consumer: Arc::new(consumer),
             app: config.app.clone(),
             commit: config.app.commit.unwrap_or(implied),
@@ -102,7 +109,6 @@ impl Spec {
             pace,
             retention,
             close_timeout: config.app.close_timeout.unwrap_or(Span::from_secs(30)),
-            append_linger: broker.append_linger,
             unreadable: unreadable(&config.app, &topics, &shapes)?,
         };
         Ok(Self { replicas, shapes, broker: Arc::new(broker), profile: Arc::new(profile) })
@@ -236,17 +242,19 @@ impl Profile {
         timer + self.pace.steady_cycle(rate).unwrap_or_default() * 3
     }
 
-    /// A write to the group's log: the coordinator's linger, then replication.
-    pub(crate) fn write_latency(&self) -> Span {
-        self.append_linger + self.timing.log_write.median()
-    }
-
     /// The offset below which this revision cannot read the partition, if there is one.
     #[inline]
     pub(crate) fn unreadable_until(&self, partition: u32, log: &Log) -> Option<Time> {
-        let Unreadable { topic, numbers, until } = self.unreadable.as_ref()?;
-        let affected = topic.is_none_or(|topic| topic == log.topic(partition))
-            && (numbers.is_empty() || numbers.binary_search(&log.number(partition)).is_ok());
-        affected.then_some(*until)
+        let unreadable = self.unreadable.as_ref()?;
+        unreadable.affects(partition, log).then_some(unreadable.until)
+    }
+}
+
+impl Unreadable {
+    #[cold]
+    fn affects(&self, partition: u32, log: &Log) -> bool {
+        let Self { topic, numbers, .. } = self;
+        topic.is_none_or(|topic| topic == log.topic(partition))
+            && (numbers.is_empty() || numbers.binary_search(&log.number(partition)).is_ok())
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use rollcast_engine::{Time, define_id};
 
+use crate::sets::Partitions;
 use crate::settings::Consumer;
 
 define_id!(
@@ -28,10 +29,18 @@ pub(crate) struct Identity {
 /// What a classic member says of its past when it joins.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Claims {
-    pub(crate) partitions: Vec<u32>,
+    pub(crate) partitions: Partitions,
     pub(crate) generation: i64,
     /// Whether it still holds them, or only remembers them for the sticky assignor.
     pub(crate) held: bool,
+}
+
+/// The offsets in a commit.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Positions {
+    /// One for all these partitions, as a member has that keeps up.
+    Level(Partitions, Time),
+    Each(Box<[(u32, Time)]>),
 }
 
 #[derive(Debug)]
@@ -45,11 +54,11 @@ pub(crate) enum Request {
     /// The consumer protocol's heartbeat with epoch 0.
     Enter(Box<Identity>),
     /// The consumer protocol's heartbeat that reports what the member now holds.
-    Confirm(Vec<u32>),
+    Confirm(Partitions),
     /// OffsetCommit. Those of a member that nothing happens to are implied, like its heartbeats.
     Commit {
         generation: i64,
-        offsets: Vec<(u32, Time)>,
+        offsets: Positions,
         /// Whether the member waits for the answer. If not, only a refusal is answered.
         awaited: bool,
     },
@@ -66,11 +75,11 @@ pub(crate) enum Reply {
     /// The JoinGroup answer, with the generation.
     Joined(i64),
     /// The SyncGroup answer.
-    Synced(Vec<u32>),
+    Synced(Partitions),
     /// A JoinGroup or SyncGroup failed.
     Failed(Refusal),
     /// A heartbeat brought a new assignment.
-    Offered(Vec<u32>),
+    Offered(Partitions),
     /// A heartbeat failed.
     Rejected(Refusal),
     /// The OffsetCommit answer.

@@ -3,12 +3,13 @@ use std::sync::Arc;
 
 use rollcast_engine::{Draws, Id, Span, Stream, Table, Time};
 
-use crate::kubelet::Trouble;
-use crate::message::Alarm;
-use crate::{
-    AddressId, Advertised, Catalog, Command, Fault, Input, NameId, Output, Phase, Pod, PodId,
-    Process, ProcessId, RevisionId, Set, SetId, Slot, SpecId, Stage, Template, Timer,
-};
+use crate::catalog::{Catalog, RevisionId, SpecId, Template};
+use crate::config::Advertised;
+use crate::controller::members::Members;
+use crate::controller::set::Set;
+use crate::ids::{AddressId, NameId, PodId, ProcessId, SetId, Slot};
+use crate::message::{Alarm, Command, Fault, Input, Output, Stage, Timer};
+use crate::pod::{Phase, Pod, Process};
 
 /// The pods of one workload, with their kubelets and controllers.
 ///
@@ -19,10 +20,13 @@ pub struct Cluster {
     pub(crate) pods: Table<PodId, Pod>,
     pub(crate) processes: Table<ProcessId, Process>,
     pub(crate) sets: Table<SetId, Set>,
+    pub(crate) members: Table<SetId, Members>,
     /// The pods that are not gone, oldest first.
     pub(crate) live: Vec<PodId>,
     /// The Ready pods, oldest first.
     pub(crate) ready: Vec<PodId>,
+    /// Those that are neither gone nor available, oldest first.
+    pub(crate) unavailable: Vec<PodId>,
     pub(crate) trouble: Trouble,
     pub(crate) draws: Streams,
     pub(crate) starts_by_slot: BTreeMap<Slot, u32>,
@@ -31,6 +35,13 @@ pub struct Cluster {
     /// The latest pod to advertise each address.
     addresses: Table<AddressId, PodId>,
     address_ids: BTreeMap<(NameId, Option<String>), AddressId>,
+}
+
+/// What is wrong with the revisions after the first.
+#[derive(Default)]
+pub(crate) struct Trouble {
+    pub(crate) slow_start: Span,
+    pub(crate) crash_after: Option<Span>,
 }
 
 pub(crate) struct Streams {
@@ -56,6 +67,8 @@ impl Cluster {
             sets: Table::default(),
             live: Vec::new(),
             ready: Vec::new(),
+            unavailable: Vec::new(),
+            members: Table::from_iter([Members::default()]),
             trouble: Trouble::default(),
             draws: Streams {
                 schedule: stream("kube.schedule"),
@@ -133,6 +146,21 @@ impl Cluster {
         self.live.iter().map(|&pod| (pod, &self.pods[pod]))
     }
 
+    /// Those of them that are not available, oldest first.
+    pub fn unavailable(&self) -> impl DoubleEndedIterator<Item = (PodId, &Pod)> + Clone {
+        self.unavailable.iter().map(|&pod| (pod, &self.pods[pod]))
+    }
+
+    /// How many of them a controller's selector matches.
+    pub fn count_in(&self, set: SetId) -> usize {
+        self.members[set].all.len()
+    }
+
+    /// Those of them that are on another revision than their controller's, highest ordinal first.
+    pub fn outdated_in(&self, set: SetId) -> impl Iterator<Item = (PodId, &Pod)> {
+        self.members[set].old.iter().rev().map(|&(_, pod)| (pod, &self.pods[pod]))
+    }
+
     /// How many pods exist.
     pub fn live_count(&self) -> usize {
         self.live.len()
@@ -206,8 +234,21 @@ impl Cluster {
         if let Ok(position) = self.live.binary_search(&pod) {
             self.set_ready(now, pod, false, out);
             self.live.remove(position);
+            if let Ok(position) = self.unavailable.binary_search(&pod) {
+                self.unavailable.remove(position);
+            }
+            self.members[self.pods[pod].set].remove((self.pods[pod].slot, pod));
             self.pods[pod].phase = Phase::Gone;
             out.extend([Output::Changed(pod), Output::Reached(pod, Stage::Stopped)]);
+        }
+    }
+
+    pub(crate) fn set_available(&mut self, pod: PodId, available: bool) {
+        if std::mem::replace(&mut self.pods[pod].available, available) != available {
+            match self.unavailable.binary_search(&pod) {
+                Ok(position) => drop(self.unavailable.remove(position)),
+                Err(position) => self.unavailable.insert(position, pod),
+            }
         }
     }
 
@@ -237,6 +278,8 @@ impl Cluster {
         };
         self.addresses[address] = pod;
         self.live.push(pod);
+        self.unavailable.push(pod);
+        self.members[set].add((slot, pod), revision != self.sets[set].revision);
         self.pods.push(Pod {
             name,
             slot,

@@ -9,6 +9,7 @@ mod cluster;
 mod config;
 mod controller;
 mod dns;
+mod ids;
 mod kubelet;
 mod message;
 mod nodes;
@@ -20,8 +21,9 @@ pub use config::{
     Advertised, Amount, Budget, DnsConfig, Kind, KubernetesConfig, KubernetesTiming, Partition,
     PodManagement, PreStop, Probe, ShutdownApi, Via,
 };
-pub use controller::{Set, SetId, Update};
+pub use controller::set::Set;
 pub use dns::{Answer, Resolver};
-pub use message::{Command, Death, Fault, Input, Output, Report, Signal, Stage, Timer};
+pub use message::{Command, Death, Fault, Input, Output, Report, Signal, Stage, Timer, Update};
 pub use nodes::{NodeId, Nodes};
-pub use pod::{AddressId, Life, NameId, Phase, Pod, PodId, Process, ProcessId, Slot};
+pub use ids::{AddressId, NameId, PodId, ProcessId, SetId, Slot};
+pub use pod::{Life, Phase, Pod, Process};

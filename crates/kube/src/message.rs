@@ -2,7 +2,8 @@ use rollcast_engine::{Span, Time};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{PodId, ProcessId, RevisionId, SetId, Slot, SpecId, Update};
+use crate::catalog::{RevisionId, SpecId};
+use crate::ids::{PodId, ProcessId, SetId, Slot};
 
 /// What happens to a process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,6 +43,17 @@ pub enum Report {
     HookDone,
     /// It exited by itself. No signal follows.
     Exited,
+}
+
+/// What a controller does about pods of another revision.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Update {
+    /// Replace them a few at a time.
+    Rolling,
+    /// Leave them until someone deletes them.
+    OnDelete,
+    /// Delete them all, and create new ones when the last is gone.
+    Recreate,
 }
 
 /// What an operator can ask of Kubernetes.
@@ -156,4 +168,8 @@ pub enum Output {
     Restarting(PodId, Span),
     /// The process's startup or liveness probe gave up, so the kubelet stops it.
     Unhealthy(ProcessId),
+}
+
+pub(crate) fn remind(at: Time, alarm: Alarm, out: &mut Vec<Output>) {
+    out.push(Output::Remind(at, Timer(alarm)));
 }

@@ -1,32 +1,7 @@
-use rollcast_engine::{Time, define_id};
+use rollcast_engine::Time;
 
-use crate::{RevisionId, SetId, SpecId};
-
-define_id!(
-    /// An ordinal. Overrides and random draws belong to it, whichever pod fills it.
-    pub Slot
-);
-define_id!(
-    /// A pod's name. A StatefulSet reuses names; a Deployment never does.
-    pub NameId
-);
-define_id!(
-    /// One pod object.
-    pub PodId
-);
-define_id!(
-    /// One run of a pod's container. Sessions and events belong to it.
-    pub ProcessId
-);
-define_id!(
-    /// What a process advertises. Leases compare these.
-    pub AddressId
-);
-
-impl Slot {
-    /// Slots from here on belong to names that are not of the form `prefix-ordinal`.
-    pub const FIRST_EXTRA: u32 = 1 << 24;
-}
+use crate::catalog::{RevisionId, SpecId};
+use crate::ids::{AddressId, NameId, PodId, ProcessId, SetId, Slot};
 
 /// Where a pod is in its life.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

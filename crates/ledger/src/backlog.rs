@@ -101,6 +101,13 @@ impl Backlog {
             *self = Self::default();
             return Toll { failed: 0.0, longest_wait, drained_after: Some(0.0) };
         }
+        // Most outages are too short for anything to happen but that the queue fills.
+        let is_brief = seconds > 0.0 && seconds * 1.001 < self.safe_for(offered, limits);
+        if self.is_empty() && capacity == 0.0 && is_brief {
+            let front = Lot { messages: offered * seconds, age: seconds };
+            *self = Self { front, density: offered, busy_for: seconds, ..Self::default() };
+            return Toll { longest_wait: seconds, ..Toll::default() };
+        }
         self.flow(seconds, offered, capacity, limits)
     }
 

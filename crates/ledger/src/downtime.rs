@@ -2,13 +2,17 @@
 
 use rollcast_engine::{Span, Time};
 
-use crate::ledger::Unit;
+use crate::harms::Why;
+use crate::ids::{OwnerId, UnitId};
+use crate::ledger::Ledger;
+use crate::reasons::Trigger;
 use crate::tally::Weight;
-use crate::timeline::{Segment, Shortfall};
-use crate::{Harm, Ledger, Metric, Trigger, UnitId, Why};
+use crate::timeline::Shortfall;
+use crate::unit::Unit;
 
 impl Ledger {
     /// All of the unit's clients are cut off. An open window keeps its own trigger.
+    #[inline]
     pub fn open(&mut self, now: Time, unit: UnitId, trigger: Trigger, why: impl Into<Why>) {
         if self.is_down(unit) {
             return self.update(now, unit, 1.0, why);
@@ -16,20 +20,40 @@ impl Ledger {
         self.book_failed_sends(now, unit);
         self.accrue(now, unit);
         let row = &mut self.units[unit];
-        let continues = row.outage_began.is_some() && now - row.since < self.outage_gap;
-        (row.trigger, row.window_why) = (trigger, why.into());
-        (row.since, row.window_opened) = (now, now);
-        if !continues {
-            row.outage_began = Some(now);
-            self.add_for(unit, Metric::Outages, 1.0);
-        }
+        let begins = row.open_window(now, trigger, why.into(), self.outage_gap);
+        let Unit { group, weight, .. } = *row;
+        self.groups[group].1.counts.outages += u64::from(begins);
         self.last_activity = now;
-        let Unit { group, weight, .. } = self.units[unit];
         if weight.shortfall > 0.0 {
             return self.set_unserved(now, unit, 1.0);
         }
-        self.units[unit].weight.unserved = 1.0;
-        self.each_tally(group, |tally| tally.cut_off(now, weight.rate));
+        row.weight.unserved = 1.0;
+        self.each_tally(group, |tally| tally.cut_off(now, 1, weight.rate));
+    }
+
+    /// As [`open`](Self::open) for each of `units`, but faster where neighbours share a group.
+    pub fn open_each(&mut self, now: Time, mut units: &[UnitId], trigger: Trigger, why: Why) {
+        let clock = self.total.clock(now);
+        while let Some(&first) = units.first() {
+            let (group, mut count, mut rate, mut outages) = (self.units[first].group, 0, 0.0, 0);
+            for &unit in units {
+                let row = &mut self.units[unit];
+                if row.group != group || row.weight.is_harmed() || now >= row.sends_safe_until {
+                    break;
+                }
+                outages += u64::from(row.open_window(now, trigger, why, self.outage_gap));
+                (row.blamed_until, row.weight.unserved) = (clock, 1.0);
+                (count, rate) = (count + 1, rate + row.weight.rate);
+            }
+            if count == 0 {
+                self.open(now, first, trigger, why);
+            } else {
+                self.groups[group].1.counts.outages += outages;
+                self.each_tally(group, |tally| tally.cut_off(now, count, rate));
+                self.last_activity = now;
+            }
+            units = &units[count.max(1) as usize..];
+        }
     }
 
     /// The first thing missing is now `why`. It does nothing to a unit that is served.
@@ -46,16 +70,9 @@ impl Ledger {
     /// As [`explain`](Self::explain), with the share of clients still `unserved`, above zero.
     #[inline]
     pub fn update(&mut self, now: Time, unit: UnitId, unserved: f64, why: impl Into<Why>) {
-        let (why, Unit { weight, window_why, .. }) = (why.into(), &self.units[unit]);
-        let (weight, old_why) = (*weight, *window_why);
-        if !self.is_down(unit) || (weight.unserved == unserved && old_why == why) {
-            return;
-        }
-        debug_assert!(unserved > 0.0 && unserved <= 1.0);
-        self.end_segment(now, unit);
-        self.units[unit].window_why = why;
-        if weight.unserved != unserved {
-            self.set_unserved(now, unit, unserved);
+        let (why, row) = (why.into(), &self.units[unit]);
+        if self.is_down(unit) && (row.weight.unserved != unserved || row.window_why != why) {
+            self.change_window(now, unit, unserved, why);
         }
     }
 
@@ -65,20 +82,47 @@ impl Ledger {
             return None;
         }
         self.end_segment(now, unit);
-        let Unit { group, weight, window_opened, outage_began, .. } = self.units[unit];
-        if weight.unserved == 1.0 && weight.shortfall == 0.0 {
-            self.units[unit].weight.unserved = 0.0;
-            self.each_tally(group, |tally| tally.restore(now, weight.rate));
+        let row = &mut self.units[unit];
+        let Unit { group, weight, .. } = *row;
+        let length = row.count_window(now, &mut self.groups[group].1.counts);
+        if weight.shortfall == 0.0 {
+            row.weight.unserved = 0.0;
+            self.each_tally(group, |tally| tally.restore(now, 1, weight.rate, weight.unserved));
         } else {
             self.set_unserved(now, unit, 0.0);
         }
-        let outage = now - outage_began.unwrap_or(window_opened);
-        self.raise_for(unit, Metric::MaxOutageSeconds, outage.as_secs_f64());
-        if weight.rate > 0.0 {
-            self.raise_for(unit, Metric::MaxDelaySeconds, (now - window_opened).as_secs_f64());
-        }
         self.last_activity = now;
-        Some(now - window_opened)
+        Some(length)
+    }
+
+    /// As [`close`](Self::close) and [`serve`](Self::serve) for each of `units`, with the reason
+    /// for its move, but faster where neighbours share a group.
+    pub fn hand_each(&mut self, now: Time, mut units: &[(UnitId, Trigger)], owner: OwnerId) {
+        let clock = self.total.clock(now);
+        while let Some(&(first, reason)) = units.first() {
+            let (group, mut count, mut rate) = (self.units[first].group, 0, 0.0);
+            for &(unit, reason) in units {
+                let row = &mut self.units[unit];
+                let is_plain = row.weight.unserved == 1.0 && row.weight.shortfall == 0.0;
+                if row.group != group || !is_plain || now >= row.sends_safe_until {
+                    break;
+                }
+                if now != row.since {
+                    row.end_segment(unit, (now, clock), &mut self.scores, self.timeline.as_mut());
+                }
+                row.count_window(now, &mut self.groups[group].1.counts);
+                (row.weight.unserved, count, rate) = (0.0, count + 1, rate + row.weight.rate);
+                self.serve(now, unit, owner, reason);
+            }
+            if count == 0 {
+                self.close(now, first);
+                self.serve(now, first, owner, reason);
+            } else {
+                self.each_tally(group, |tally| tally.restore(now, count, rate, 1.0));
+                self.last_activity = now;
+            }
+            units = &units[count.max(1) as usize..];
+        }
     }
 
     /// From now on this `share` of the unit's traffic is not served, although its clients are
@@ -93,39 +137,32 @@ impl Ledger {
         }
     }
 
+    fn change_window(&mut self, now: Time, unit: UnitId, unserved: f64, why: Why) {
+        debug_assert!(unserved > 0.0 && unserved <= 1.0);
+        self.end_segment(now, unit);
+        let row = &mut self.units[unit];
+        row.window_why = why;
+        let Unit { group, weight: old, .. } = *row;
+        if old.unserved == unserved {
+            return;
+        }
+        if old.shortfall > 0.0 {
+            return self.set_unserved(now, unit, unserved);
+        }
+        row.weight.unserved = unserved;
+        self.each_tally(group, |tally| tally.shift(now, old.rate, unserved - old.unserved));
+    }
+
     #[inline(always)]
     fn end_segment(&mut self, now: Time, unit: UnitId) {
         if now != self.units[unit].since {
-            self.book_segment(now, unit);
+            self.book_failed_sends(now, unit);
+            let reading = (now, self.total.clock(now));
+            self.units[unit].end_segment(unit, reading, &mut self.scores, self.timeline.as_mut());
         }
     }
 
-    fn book_segment(&mut self, now: Time, unit: UnitId) {
-        let Unit { since, weight: Weight { unserved, .. }, window_why, trigger, .. } =
-            self.units[unit];
-        let Why { tier, cause } = window_why;
-        self.book_failed_sends(now, unit);
-        self.accrue(now, unit);
-        let row = &mut self.units[unit];
-        row.since = now;
-        self.scores.harms.add(Harm::Downtime, window_why, std::mem::take(&mut row.unblamed));
-        let seconds = (now - since).as_secs_f64() * unserved;
-        self.scores.causes[cause as usize] += seconds;
-        self.scores.triggers[trigger as usize] += seconds;
-        if let Some(timeline) = &mut self.timeline {
-            timeline.segments.push(Segment {
-                unit,
-                from: since,
-                to: now,
-                unserved,
-                cause,
-                tier,
-                trigger,
-            });
-        }
-    }
-
-    #[inline]
+    #[cold]
     fn set_unserved(&mut self, now: Time, unit: UnitId, unserved: f64) {
         let Unit { group, weight: old, .. } = self.units[unit];
         self.units[unit].weight.unserved = unserved;
@@ -148,20 +185,9 @@ impl Ledger {
         }
     }
 
-    /// Works out the unit's downtime so far, before its weight changes.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn accrue(&mut self, now: Time, unit: UnitId) {
-        let (clock, row) = (self.total.clock(now), &mut self.units[unit]);
-        let earlier = std::mem::replace(&mut row.blamed_until, clock);
-        if row.weight.is_harmed() {
-            let whole = clock.downtime_since(earlier, row.weight.rate);
-            row.unblamed += whole * row.weight.unserved;
-            if row.weight.shortfall > 0.0 {
-                // Where nothing is offered, nothing is held up.
-                let held_up = row.weight.held_up() * f64::from(row.weight.rate > 0.0);
-                self.scores.harms.add(Harm::Downtime, row.shortfall_why, whole * held_up);
-            }
-        }
+        self.units[unit].accrue(self.total.clock(now), &mut self.scores);
     }
 
     #[inline]

@@ -1,24 +1,16 @@
 use std::sync::Arc;
 
-use rollcast_engine::{Span, Table, Time, define_id};
+use rollcast_engine::{Span, Table, Time};
 
-use crate::sends::Queue;
-use crate::tally::{Clock, Tally, Weight};
+use crate::harms::{Harm, Why};
+use crate::ids::{GroupId, OwnerId, QueueId, UnitId};
+use crate::metric::Metric;
+use crate::queue::Queue;
+use crate::reasons::{Cause, Trigger};
+use crate::scores::{GroupScores, Scores};
+use crate::tally::{Tally, Weight};
 use crate::timeline::{self, Note, Ownership, Sample, Series, Subject, Timeline};
-use crate::{Cause, GroupScores, Harm, Metric, QueueId, Scores, Trigger, Why};
-
-define_id!(
-    /// A bundle with clients, or a partition.
-    pub UnitId
-);
-define_id!(
-    /// A namespace or a topic.
-    pub GroupId
-);
-define_id!(
-    /// A pod's name. A unit moves when this changes.
-    pub OwnerId
-);
+use crate::unit::Unit;
 
 /// Turns what happens to units into a run's [`Scores`].
 pub struct Ledger {
@@ -32,40 +24,6 @@ pub struct Ledger {
     pub(crate) timeline: Option<Timeline>,
 }
 
-#[derive(Clone)]
-pub(crate) struct Unit {
-    pub(crate) group: GroupId,
-    pub(crate) weight: Weight,
-    pub(crate) owner: Option<OwnerId>,
-    pub(crate) moves: u32,
-    /// Of the open window, or else of the last one.
-    pub(crate) window_why: Why,
-    pub(crate) shortfall_why: Why,
-    pub(crate) shortfall_since: Time,
-    /// The clock's reading up to which its downtime has been blamed.
-    pub(crate) blamed_until: Clock,
-    /// The downtime of its current segment up to then, whose cause may still change.
-    pub(crate) unblamed: f64,
-    pub(crate) last_queue: Option<QueueId>,
-    /// No queue of its can fail a send before this.
-    pub(crate) sends_safe_until: Time,
-    /// Of the open window, or else of the last one.
-    pub(crate) trigger: Trigger,
-    /// While a window is open, the start of its current segment; else when the last one closed.
-    pub(crate) since: Time,
-    pub(crate) window_opened: Time,
-    /// Where the latest outage began, which may be several windows ago.
-    pub(crate) outage_began: Option<Time>,
-}
-
-impl Unit {
-    /// What keeps its traffic from being served, or last did.
-    pub(crate) fn why(&self) -> Why {
-        let is_held_up = self.weight.unserved == 0.0 && self.weight.shortfall > 0.0;
-        if is_held_up { self.shortfall_why } else { self.window_why }
-    }
-}
-
 impl Ledger {
     /// Empty books. A unit's windows closer than `outage_gap` count as one outage.
     pub fn new(outage_gap: Span, keep_timeline: bool) -> Self {
@@ -74,7 +32,7 @@ impl Ledger {
             units: Table::default(),
             queues: Table::default(),
             groups: Table::default(),
-            total: Tally::new(),
+            total: Tally::default(),
             scores: Scores::default(),
             last_activity: Time::ZERO,
             timeline: keep_timeline.then(|| Timeline { outage_gap, ..Timeline::default() }),
@@ -83,7 +41,7 @@ impl Ledger {
 
     /// Adds a namespace or topic.
     pub fn add_group(&mut self, name: Arc<str>) -> GroupId {
-        self.groups.push((name, Tally::new()))
+        self.groups.push((name, Tally::default()))
     }
 
     /// Adds a unit that is served, and that receives `rate` messages a second.
@@ -96,23 +54,7 @@ impl Ledger {
         name: impl FnOnce() -> String,
     ) -> UnitId {
         let weight = Weight { rate, unserved: 0.0, shortfall: 0.0 };
-        let unit = self.units.push(Unit {
-            group,
-            weight,
-            owner,
-            moves: 0,
-            window_why: Cause::Overload.into(),
-            shortfall_why: Cause::Overload.into(),
-            shortfall_since: now,
-            blamed_until: Clock::default(),
-            unblamed: 0.0,
-            last_queue: None,
-            sends_safe_until: Time::NEVER,
-            trigger: Trigger::Shutdown,
-            since: now,
-            window_opened: now,
-            outage_began: None,
-        });
+        let unit = self.units.push(Unit::new(now, group, weight, owner));
         self.each_tally(group, |tally| tally.replace(now, None, Some(weight)));
         if let Some(timeline) = &mut self.timeline {
             timeline.units.push(timeline::Unit {
@@ -182,6 +124,7 @@ impl Ledger {
     }
 
     /// `owner` serves the unit. Returns whether that is a move, which counts under `reason`.
+    #[inline]
     pub fn serve(&mut self, now: Time, unit: UnitId, owner: OwnerId, reason: Trigger) -> bool {
         let row = &mut self.units[unit];
         let previous = row.owner.replace(owner);
@@ -190,9 +133,8 @@ impl Ledger {
         }
         if previous.is_some() {
             row.moves += 1;
-            let moves = f64::from(row.moves);
-            self.add_for(unit, Metric::Moves, 1.0);
-            self.raise_for(unit, Metric::MaxMovesPerUnit, moves);
+            let counts = &mut self.groups[row.group].1.counts;
+            (counts.moves, counts.most_moves) = (counts.moves + 1, counts.most_moves.max(row.moves));
             self.scores.move_reasons[reason as usize] += 1;
             self.last_activity = now;
         }
@@ -300,10 +242,11 @@ impl Ledger {
         self.close_all(now);
         let group_scores = |(name, tally): &(Arc<str>, Tally)| GroupScores {
             name: name.clone(),
-            metrics: tally.metrics.clone(),
+            metrics: tally.to_metrics(),
         };
         self.scores.groups = self.groups.rows().iter().map(group_scores).collect();
-        self.scores.metrics = self.total.metrics;
+        self.groups.rows().iter().for_each(|(_, tally)| self.total.counts.merge(tally.counts));
+        self.scores.metrics = self.total.to_metrics();
         (self.scores, self.timeline.map(|timeline| Timeline { end: now, ..timeline }))
     }
 

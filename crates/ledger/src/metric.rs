@@ -1,4 +1,4 @@
-use crate::vocabulary;
+use crate::vocabulary::vocabulary;
 
 vocabulary! {
     /// A score of one run.

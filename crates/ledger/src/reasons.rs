@@ -1,4 +1,4 @@
-use crate::vocabulary;
+use crate::vocabulary::vocabulary;
 
 vocabulary! {
     /// Why a harm came about. In an outage, it is the first thing that the unit still lacks.

@@ -1,49 +1,13 @@
 //! The queues in which clients hold their sends, and what those cost.
 
-use rollcast_engine::{Span, Time, define_id};
+use rollcast_engine::{Span, Time};
 
+use crate::backlog::{Backlog, Limits};
+use crate::harms::Harm;
+use crate::ids::{QueueId, UnitId};
+use crate::ledger::Ledger;
+use crate::queue::{Flow, Queue};
 use crate::timeline::Halt;
-use crate::{Backlog, Harm, Ledger, Limits, Metric, UnitId, Why};
-
-define_id!(
-    /// The sends that one kind of client has queued for one unit.
-    pub QueueId
-);
-
-/// What a queue is offered and what can leave it, until the next posting.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Flow {
-    /// Messages a second that the application sends.
-    pub offered: f64,
-    /// Messages a second that can be served: 0 in an outage, infinite if nothing holds them up.
-    pub capacity: f64,
-    /// What holds them up. With `None` it is the cause of the unit's window or of its shortfall,
-    /// at the moment at which a send fails.
-    pub why: Option<Why>,
-}
-
-impl Flow {
-    /// Nothing holds the sends up.
-    pub const FREE: Self = Self { offered: 0.0, capacity: f64::INFINITY, why: None };
-}
-
-pub(crate) struct Queue {
-    unit: UnitId,
-    /// The unit's queue that was added before this one.
-    next: Option<QueueId>,
-    /// How many the unit had before.
-    nth: u32,
-    limits: Limits,
-    flow: Flow,
-    since: Time,
-    backlog: Backlog,
-}
-
-impl Queue {
-    fn is_idle(&self) -> bool {
-        self.backlog.is_empty() && self.flow.offered <= self.flow.capacity
-    }
-}
 
 impl Ledger {
     /// Adds an empty queue of sends to `unit`. It costs nothing while its flow is served.
@@ -119,13 +83,18 @@ impl Ledger {
     fn advance_queue(&mut self, now: Time, id: QueueId) {
         let queue = &mut self.queues[id];
         let since = std::mem::replace(&mut queue.since, now);
-        if queue.is_idle() {
-            return;
+        if !queue.is_idle() {
+            self.book_queue(since, now, id);
         }
+    }
+
+    fn book_queue(&mut self, since: Time, now: Time, id: QueueId) {
+        let queue = &mut self.queues[id];
         let (Flow { offered, capacity, why }, unit) = (queue.flow, queue.unit);
         let seconds = (now - since).as_secs_f64();
         let toll = queue.backlog.advance(seconds, offered, capacity, &queue.limits);
-        self.raise_for(unit, Metric::MaxDelaySeconds, toll.longest_wait);
+        let counts = &mut self.groups[self.units[unit].group].1.counts;
+        counts.longest_wait = counts.longest_wait.max(toll.longest_wait);
         if toll.failed > 0.0 {
             let why = why.unwrap_or(self.units[unit].why());
             self.count(unit, Harm::FailedSends, toll.failed, why);

@@ -1,10 +1,21 @@
-use rollcast_engine::Time;
+use rollcast_engine::{Span, Time};
 
-use crate::{Metric, Metrics};
+use crate::metric::Metric;
+use crate::scores::Metrics;
 
 /// Running integrals over a set of units: the whole cluster, or one group.
+#[derive(Default)]
 pub(crate) struct Tally {
+    /// What the model has posted by name.
     pub(crate) metrics: Metrics,
+    /// The whole cluster's are those of its groups, so they are added up only at the end.
+    pub(crate) counts: Counts,
+    downtime_seconds: f64,
+    unavailable_seconds: f64,
+    delayed_messages: f64,
+    peak_unavailable: f64,
+    /// The most windows that were open since the number of units last changed.
+    peak_windows: u32,
     since: Time,
     units: u32,
     /// Counted, because a sum of floats does not return to exactly zero.
@@ -21,6 +32,30 @@ pub(crate) struct Tally {
     clock_set: Time,
     /// Its latest reading, since a rebalance asks for the same one for every partition.
     reading: (Time, Clock),
+}
+
+/// What happened to some units, window by window and move by move.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Counts {
+    pub(crate) outages: u64,
+    pub(crate) longest_outage: Span,
+    /// Of the units that have traffic.
+    pub(crate) longest_window: Span,
+    /// Of a message in a queue of sends, in seconds.
+    pub(crate) longest_wait: f64,
+    pub(crate) moves: u64,
+    pub(crate) most_moves: u32,
+}
+
+impl Counts {
+    pub(crate) fn merge(&mut self, other: Self) {
+        self.outages += other.outages;
+        self.longest_outage = self.longest_outage.max(other.longest_outage);
+        self.longest_window = self.longest_window.max(other.longest_window);
+        self.longest_wait = self.longest_wait.max(other.longest_wait);
+        self.moves += other.moves;
+        self.most_moves = self.most_moves.max(other.most_moves);
+    }
 }
 
 /// Time, weighted so that the downtime of one unit can be read off without the others.
@@ -64,36 +99,26 @@ impl Weight {
 }
 
 impl Tally {
-    pub(crate) fn new() -> Self {
-        let mut metrics = Metrics::default();
-        for metric in [
-            Metric::DowntimeSeconds,
-            Metric::UnavailableSeconds,
-            Metric::MaxOutageSeconds,
-            Metric::Outages,
-            Metric::MaxDelaySeconds,
-            Metric::DelayedMessages,
-            Metric::PeakUnavailableFraction,
-            Metric::Moves,
-            Metric::MaxMovesPerUnit,
+    pub(crate) fn to_metrics(&self) -> Metrics {
+        let (mut metrics, counts) = (self.metrics.clone(), self.counts);
+        for (metric, sum) in [
+            (Metric::DowntimeSeconds, self.downtime_seconds),
+            (Metric::UnavailableSeconds, self.unavailable_seconds),
+            (Metric::DelayedMessages, self.delayed_messages),
+            (Metric::Outages, counts.outages as f64),
+            (Metric::Moves, counts.moves as f64),
         ] {
-            metrics.set(metric, 0.0);
+            metrics.add(metric, sum);
         }
-        Self {
-            metrics,
-            since: Time::ZERO,
-            units: 0,
-            units_with_traffic: 0,
-            rate: 0.0,
-            open_windows: 0,
-            harmed: 0,
-            unserved_units: 0.0,
-            unserved_rate: 0.0,
-            delayed_rate: 0.0,
-            clock: Clock::default(),
-            clock_set: Time::ZERO,
-            reading: (Time::NEVER, Clock::default()),
+        for (metric, peak) in [
+            (Metric::MaxOutageSeconds, counts.longest_outage.as_secs_f64()),
+            (Metric::MaxDelaySeconds, counts.longest_window.as_secs_f64().max(counts.longest_wait)),
+            (Metric::PeakUnavailableFraction, self.peak_unavailable),
+            (Metric::MaxMovesPerUnit, counts.most_moves.into()),
+        ] {
+            metrics.raise(metric, peak);
         }
+        metrics
     }
 
     pub(crate) fn open_windows(&self) -> u32 {
@@ -112,6 +137,7 @@ impl Tally {
         self.reading.1
     }
 
+    #[inline]
     fn read_clock(&self, now: Time) -> Clock {
         let (seconds, mut clock) = ((now - self.clock_set).as_secs_f64(), self.clock);
         if self.units_with_traffic > 0 {
@@ -130,7 +156,7 @@ impl Tally {
             self.clock = if self.harmed > 0 { self.read_clock(now) } else { Clock::default() };
             self.clock_set = now;
         }
-        self.reading = (now, self.clock);
+        (self.reading, self.peak_windows) = ((now, self.clock), 0);
         let rate = |weight: Option<Weight>| weight.map_or(0.0, |weight| weight.rate);
         let has_traffic = |weight| u32::from(rate(weight) > 0.0);
         self.rate += rate(new) - rate(old);
@@ -149,28 +175,36 @@ impl Tally {
         self.swap_window(old, new);
     }
 
-    /// As `set_unserved`, for the commonest change: a healthy unit with `rate` is wholly cut off.
+    /// Changes only the share of clients that is cut off, of a unit with `rate` and no shortfall.
     #[inline]
-    pub(crate) fn cut_off(&mut self, now: Time, rate: f64) {
+    pub(crate) fn shift(&mut self, now: Time, rate: f64, share: f64) {
+        self.advance(now);
+        self.unserved_units += share;
+        self.unserved_rate += share * rate;
+    }
+
+    /// The commonest change: so many healthy `units`, with `rate` in all, are wholly cut off.
+    #[inline]
+    pub(crate) fn cut_off(&mut self, now: Time, units: u32, rate: f64) {
         self.advance(now);
         if self.harmed == 0 {
             self.unserved_rate = 0.0;
         }
-        (self.harmed, self.open_windows) = (self.harmed + 1, self.open_windows + 1);
-        self.unserved_units += 1.0;
+        (self.harmed, self.open_windows) = (self.harmed + units, self.open_windows + units);
+        self.unserved_units += f64::from(units);
         self.unserved_rate += rate;
         self.delayed_rate += rate;
     }
 
-    /// Undoes `cut_off`.
+    /// Undoes `cut_off`, for units that each had this `share` of their clients still to come back.
     #[inline]
-    pub(crate) fn restore(&mut self, now: Time, rate: f64) {
+    pub(crate) fn restore(&mut self, now: Time, units: u32, rate: f64, share: f64) {
         self.advance(now);
-        (self.harmed, self.open_windows) = (self.harmed - 1, self.open_windows - 1);
-        self.unserved_rate = if self.harmed == 0 { 0.0 } else { self.unserved_rate - rate };
+        (self.harmed, self.open_windows) = (self.harmed - units, self.open_windows - units);
+        self.unserved_rate = if self.harmed == 0 { 0.0 } else { self.unserved_rate - share * rate };
         (self.unserved_units, self.delayed_rate) = match self.open_windows {
             0 => (0.0, 0.0),
-            _ => (self.unserved_units - 1.0, self.delayed_rate - rate),
+            _ => (self.unserved_units - share * f64::from(units), self.delayed_rate - rate),
         };
     }
 
@@ -182,18 +216,22 @@ impl Tally {
         self.since = now;
     }
 
+    #[inline]
     fn integrate(&mut self, seconds: f64) {
-        let units = f64::from(self.units);
         // With no traffic at all, every unit weighs the same.
         let unserved_share = if self.units_with_traffic > 0 {
             self.unserved_rate / self.rate
         } else {
-            self.unserved_units / units
+            self.unserved_units / f64::from(self.units)
         };
-        self.metrics.add(Metric::DowntimeSeconds, seconds * unserved_share.clamp(0.0, 1.0));
-        self.metrics.add(Metric::UnavailableSeconds, seconds * self.unserved_units);
-        self.metrics.add(Metric::DelayedMessages, seconds * self.delayed_rate.max(0.0));
-        self.metrics.raise(Metric::PeakUnavailableFraction, f64::from(self.open_windows) / units);
+        self.downtime_seconds += seconds * unserved_share.clamp(0.0, 1.0);
+        self.unavailable_seconds += seconds * self.unserved_units;
+        self.delayed_messages += seconds * self.delayed_rate.max(0.0);
+        if self.open_windows > self.peak_windows {
+            self.peak_windows = self.open_windows;
+            let share = f64::from(self.open_windows) / f64::from(self.units);
+            self.peak_unavailable = self.peak_unavailable.max(share);
+        }
     }
 
     #[inline]

@@ -62,7 +62,8 @@ impl<'a> Group<'a> {
     /// A member's claims on topics that it still subscribes to.
     pub(super) fn live_claims(self, member: u32) -> impl Iterator<Item = u32> {
         let claims = self.members[member as usize].claims.iter().copied();
-        let mut subscribed = 0..0;
+        let has_all = self.members[member as usize].topics.len() == self.topics.len();
+        let mut subscribed = if has_all { 0..u32::MAX } else { 0..0 };
         claims.filter(move |&partition| {
             if !subscribed.contains(&partition) {
                 let topic = self.topic_of(partition);
@@ -72,6 +73,32 @@ impl<'a> Group<'a> {
             }
             subscribed.contains(&partition)
         })
+    }
+
+    pub(super) fn live_claim_count(self, member: u32) -> usize {
+        let Candidate { topics, claims, .. } = self.members[member as usize];
+        if topics.len() == self.topics.len() { claims.len() } else { self.live_claims(member).count() }
+    }
+
+    /// The partitions of these topics whose entry in `all` is `vacant`, ascending.
+    pub(super) fn vacant<T: Copy + PartialEq>(
+        self,
+        topics: &[u32],
+        all: &[T],
+        vacant: T,
+    ) -> Vec<u32> {
+        /// Few are, and this many can be ruled out at once.
+        const STRIDE: usize = 32;
+        let mut found = Vec::new();
+        for Range { start, end } in topics.iter().map(|&topic| self.partitions(topic)) {
+            let strides = all[start as usize..end as usize].chunks(STRIDE);
+            for (first, stride) in (start..).step_by(STRIDE).zip(strides) {
+                if stride.iter().fold(false, |any, &entry| any | (entry == vacant)) {
+                    found.extend((first..).zip(stride).filter(|&(_, &entry)| entry == vacant).map(|(at, _)| at));
+                }
+            }
+        }
+        found
     }
 
     pub(super) fn everyone(self) -> Range<u32> {

@@ -46,13 +46,12 @@ impl Assignor {
         if group.members.is_empty() {
             return Assignment::default();
         }
-        let owners = match self {
+        match self {
             Self::Range | Self::ServerRange => ordered::range(group),
             Self::RoundRobin => ordered::round_robin(group),
             Self::Sticky => sticky::eager(group),
             Self::CooperativeSticky => sticky::cooperative(group),
-            Self::ServerUniform => return uniform::assign(group),
-        };
-        Assignment::from_owners(&owners, group.members.len())
+            Self::ServerUniform => uniform::assign(group),
+        }
     }
 }

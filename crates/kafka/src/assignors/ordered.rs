@@ -1,5 +1,6 @@
 //! The assignors that ignore ownership and go by the order of members.
 
+use super::assignment::Assignment;
 use super::group::Group;
 
 /// Static members by instance id, then dynamic members by member id.
@@ -12,21 +13,18 @@ fn instance_order(group: Group<'_>) -> Vec<u32> {
     order
 }
 
-pub(super) fn range(group: Group<'_>) -> Vec<u32> {
-    let mut owners = group.unowned();
-    for (topic, subscribers) in group.topics.iter().zip(group.subscribers(instance_order(group))) {
-        let mut next = topic.start as usize;
-        for (place, &member) in subscribers.iter().enumerate() {
-            let extra = place < topic.len() % subscribers.len();
-            let share = topic.len() / subscribers.len() + usize::from(extra);
-            owners[next..next + share].fill(member);
-            next += share;
-        }
-    }
-    owners
+pub(super) fn range(group: Group<'_>) -> Assignment {
+    let subscribers = group.subscribers(instance_order(group));
+    let runs = group.topics.iter().zip(&subscribers).flat_map(|(topic, subscribers)| {
+        let (size, count) = (topic.end - topic.start, subscribers.len().max(1) as u32);
+        let (least, extra) = (size / count, size % count);
+        let start = move |place: u32| topic.start + place * least + place.min(extra);
+        (0..).zip(subscribers).map(move |(place, &member)| (member, start(place)..start(place + 1)))
+    });
+    Assignment::from_runs(group.members.len(), runs)
 }
 
-pub(super) fn round_robin(group: Group<'_>) -> Vec<u32> {
+pub(super) fn round_robin(group: Group<'_>) -> Assignment {
     let mut owners = group.unowned();
     let ring = instance_order(group);
     let mut cursor = 0;
@@ -38,5 +36,5 @@ pub(super) fn round_robin(group: Group<'_>) -> Vec<u32> {
             cursor = at + 1;
         }
     }
-    owners
+    Assignment::from_owners(&owners, group.members.len())
 }

@@ -1,35 +1,29 @@
 //! The client's two sticky assignors, and their algorithm for equal subscriptions.
 
+use std::cmp::Ordering;
 use std::collections::VecDeque;
 
+use super::assignment::Assignment;
 use super::claims::Claims;
 use super::group::{Group, NOBODY};
 use super::sticky_mixed;
 
-pub(super) fn eager(group: Group<'_>) -> Vec<u32> {
+pub(super) fn eager(group: Group<'_>) -> Assignment {
     let claims = Claims::settle(group);
     match group.shared_topics() {
-        Some(topics) => balance_equal(group, topics, &claims),
-        None => sticky_mixed::balance(group, &claims),
+        Some(topics) => balance_equal(group, topics, claims, false),
+        None => Assignment::from_owners(&sticky_mixed::balance(group, &claims), group.members.len()),
     }
 }
 
 /// The eager result, less each partition that another member must first give up.
-pub(super) fn cooperative(group: Group<'_>) -> Vec<u32> {
+pub(super) fn cooperative(group: Group<'_>) -> Assignment {
     let claims = Claims::settle(group);
     let Some(topics) = group.shared_topics() else {
-        return withhold_claimed(group, sticky_mixed::balance(group, &claims));
+        let owners = withhold_claimed(group, sticky_mixed::balance(group, &claims));
+        return Assignment::from_owners(&owners, group.members.len());
     };
-    let mut owners = balance_equal(group, topics, &claims);
-    for (owner, &holder) in owners.iter_mut().zip(&claims.valid) {
-        if holder != NOBODY && holder != *owner {
-            *owner = NOBODY;
-        }
-    }
-    for &partition in &claims.tied {
-        owners[partition as usize] = NOBODY;
-    }
-    owners
+    balance_equal(group, topics, claims, true)
 }
 
 /// With differing subscriptions even a stale claim counts, unless the receiver has one too.
@@ -44,44 +38,48 @@ fn withhold_claimed(group: Group<'_>, mut owners: Vec<u32>) -> Vec<u32> {
     owners
 }
 
-fn balance_equal(group: Group<'_>, topics: &[u32], claims: &Claims) -> Vec<u32> {
-    let (least, mut extra_slots) = group.even_share(topics);
-    let mut owners = group.unowned();
-    let mut short = Vec::with_capacity(group.members.len());
-    let mut open = Vec::with_capacity(group.members.len());
-    let mut kept = Vec::with_capacity(2 * least + 2);
-    for member in group.in_hash_order() {
-        kept.clear();
-        let claimed = group.members[member as usize].claims.iter().copied();
-        kept.extend(claimed.filter(|&partition| claims.valid[partition as usize] == member));
-        if kept.len() > least && topics.len() > 1 {
-            kept.sort_by_key(|&partition| {
-                partition - group.partitions(group.topic_of(partition)).start
-            });
-        }
-        let takes_extra = kept.len() > least && extra_slots > 0;
-        kept.truncate(least + usize::from(takes_extra));
-        if takes_extra {
-            extra_slots -= 1;
-        } else if kept.len() < least {
-            short.push((member, least - kept.len()));
-        } else {
-            open.push(member);
-        }
-        for &partition in &kept {
-            owners[partition as usize] = member;
+/// If it `withholds`, nobody gets a partition that another member holds, or that two claim.
+fn balance_equal(group: Group<'_>, topics: &[u32], claims: Claims, withholds: bool) -> Assignment {
+    let Claims { valid: mut keepers, mut tied, doubtful: mut changed } = claims;
+    let (least, extra_slots) = group.even_share(topics);
+    let claims_of = |member: u32| group.members[member as usize].claims;
+    let (mut short, mut open, mut heavy) = (VecDeque::new(), Vec::with_capacity(changed.len()), Vec::new());
+    for member in group.everyone() {
+        let count = match changed[member as usize] {
+            true => kept_by(member, group, &keepers).count(),
+            false => claims_of(member).len(),
+        };
+        match count.cmp(&least) {
+            Ordering::Less => short.push_back((member, least - count)),
+            Ordering::Equal => open.push(member),
+            Ordering::Greater => heavy.push((group.hash_rank(member), count)),
         }
     }
 
-    short.sort_unstable();
-    open.sort_unstable();
-    let (mut short, mut open) = (VecDeque::from(short), VecDeque::from(open));
-    for partition in topics.iter().flat_map(|&topic| group.partitions(topic)) {
-        let owner = &mut owners[partition as usize];
-        if *owner != NOBODY {
-            continue;
+    // The extra slots go to the first of those who could fill one, in hash order.
+    heavy.sort_unstable();
+    let (mut dropped, mut kept) = (Vec::new(), Vec::new());
+    for (place, &((_, member), count)) in heavy.iter().enumerate() {
+        let quota = least + usize::from(place < extra_slots);
+        open.extend((quota == least).then_some(member));
+        if count > quota {
+            kept.clear();
+            kept.extend(kept_by(member, group, &keepers));
+            if topics.len() > 1 {
+                kept.sort_by_key(|&at| at - group.partitions(group.topic_of(at)).start);
+            }
+            dropped.extend(kept[quota..].iter().map(|&partition| (partition, member)));
+            changed[member as usize] = true;
         }
-        *owner = match short.pop_front() {
+    }
+    dropped.iter().for_each(|&(partition, _)| keepers[partition as usize] = NOBODY);
+
+    open.sort();
+    dropped.sort_unstable();
+    tied.sort_unstable();
+    let (mut open, mut gains) = (VecDeque::from(open), Vec::new());
+    for partition in group.vacant(topics, &keepers, NOBODY) {
+        let member = match short.pop_front() {
             Some((member, 1)) => {
                 open.push_back(member);
                 member
@@ -92,6 +90,17 @@ fn balance_equal(group: Group<'_>, topics: &[u32], claims: &Claims) -> Vec<u32> 
             }
             None => open.pop_front().expect("the extra slots are fewer than the members"),
         };
+        let holder = dropped.binary_search_by_key(&partition, |&(at, _)| at).map(|at| dropped[at].1);
+        let is_contested = holder.is_ok_and(|holder| holder != member) || tied.binary_search(&partition).is_ok();
+        if !(withholds && is_contested) {
+            gains.push((member, partition));
+            changed[member as usize] = true;
+        }
     }
-    owners
+    Assignment::from_changes(&changed, |member| kept_by(member, group, &keepers), gains)
+}
+
+fn kept_by(member: u32, group: Group<'_>, keepers: &[u32]) -> impl Iterator<Item = u32> {
+    let claims = group.members[member as usize].claims.iter().copied();
+    claims.filter(move |&partition| keepers[partition as usize] == member)
 }

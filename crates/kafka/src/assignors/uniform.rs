@@ -21,38 +21,34 @@ fn fill_quotas(group: Group<'_>, topics: &[u32]) -> Assignment {
     let (least, extra_slots) = group.even_share(topics);
     let mut ranks: Vec<_> = group.everyone().map(|member| group.hash_rank(member)).collect();
     let (_, &mut first_without_extra, _) = ranks.select_nth_unstable(extra_slots);
-    let mut is_claimed = vec![false; group.partition_count()];
-    let mut partitions = Vec::with_capacity(is_claimed.len());
-    let (mut ends, mut dropped, mut short) =
-        (Vec::with_capacity(ranks.len()), Vec::new(), Vec::new());
+    let quota = |member| least + usize::from(group.hash_rank(member) < first_without_extra);
+    let (mut changed, mut claimed) = (Vec::with_capacity(ranks.len()), 0);
+    let (mut dropped, mut short) = (Vec::new(), Vec::new());
     for member in group.everyone() {
-        let (rank, start) = (group.hash_rank(member), partitions.len());
-        let end = start + least + usize::from(rank < first_without_extra);
-        if topics.len() == group.topics.len() {
-            partitions.extend_from_slice(group.members[member as usize].claims);
-        } else {
-            partitions.extend(group.live_claims(member));
+        let (rank, count, quota) = (group.hash_rank(member), group.live_claim_count(member), quota(member));
+        if count > quota {
+            dropped.extend(group.live_claims(member).skip(quota).map(|partition| (rank, partition)));
+        } else if count < quota {
+            short.push((rank, quota - count));
         }
-        partitions[start..].iter().for_each(|&partition| is_claimed[partition as usize] = true);
-        if partitions.len() > end {
-            dropped.extend(partitions.drain(end..).map(|partition| (rank, partition)));
-        } else if partitions.len() < end {
-            short.push((rank, start, partitions.len()..end));
-            partitions.resize(end, 0);
-        }
-        ends.push(end as u32);
+        changed.push(count != quota || count != group.members[member as usize].claims.len());
+        claimed += count;
     }
 
-    dropped.sort_unstable();
-    short.sort_unstable_by_key(|&(rank, ..)| rank);
-    let all = topics.iter().flat_map(|&topic| group.partitions(topic));
-    let ownerless = all.filter(|&partition| !is_claimed[partition as usize]);
-    let mut free = ownerless.chain(dropped.into_iter().map(|(_, partition)| partition));
-    for (_, start, room) in short {
-        partitions[room.clone()].fill_with(|| free.next().expect("the quotas add up"));
-        partitions[start..room.end].sort_unstable();
+    let mut ownerless = Vec::new();
+    if claimed < least * group.members.len() + extra_slots {
+        let mut is_claimed = vec![false; group.partition_count()];
+        for member in group.members {
+            member.claims.iter().for_each(|&partition| is_claimed[partition as usize] = true);
+        }
+        ownerless = group.vacant(topics, &is_claimed, false);
     }
-    Assignment { partitions, ends }
+    dropped.sort_unstable();
+    short.sort_unstable();
+    let free = ownerless.into_iter().chain(dropped.into_iter().map(|(_, partition)| partition));
+    let takers = short.into_iter().flat_map(|((_, member), missing)| std::iter::repeat_n(member, missing));
+    let keeps = |member| group.live_claims(member).take(quota(member));
+    Assignment::from_changes(&changed, keeps, takers.zip(free).collect())
 }
 
 fn balance_mixed(group: Group<'_>) -> Vec<u32> {

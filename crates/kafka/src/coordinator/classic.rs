@@ -12,7 +12,7 @@ impl Coordinator {
         &mut self,
         now: Time,
         member: MemberId,
-        identity: Option<Identity>,
+        identity: Option<Box<Identity>>,
         claims: Claims,
     ) -> Result<(), Refusal> {
         match &identity {
@@ -20,11 +20,11 @@ impl Coordinator {
             None => drop(self.roster.find(member)?),
         }
         if self.state == State::Reconciling {
-            self.join_without_barrier(now, member, identity, &claims);
+            self.join_without_barrier(now, member, identity.map(|boxed| *boxed), &claims);
             return Ok(());
         }
         let (reason, seamless) = match identity {
-            Some(identity) => (Reason::Joined(member), self.seat_newcomer(now, member, identity)),
+            Some(identity) => (Reason::Joined(member), self.seat_newcomer(now, member, *identity)),
             None => (Reason::Rejoined(member), false),
         };
         let seat = self.roster.seat_mut(member);
@@ -41,6 +41,7 @@ impl Coordinator {
     }
 
     /// Says whether the newcomer is a static member that can carry on with no rebalance.
+    #[inline(never)]
     fn seat_newcomer(&mut self, now: Time, member: MemberId, identity: Identity) -> bool {
         if let Some(old) = self.roster.namesake(&identity) {
             let votes_alike =
@@ -88,10 +89,15 @@ impl Coordinator {
     }
 
     /// Starts collecting JoinGroups, unless that is under way.
+    #[inline]
     pub(super) fn rebalance(&mut self, now: Time, reason: Reason) {
-        if matches!(self.state, State::Gathering { .. } | State::Preparing { .. }) {
-            return;
+        if !matches!(self.state, State::Gathering { .. } | State::Preparing { .. }) {
+            self.prepare_rebalance(now, reason);
         }
+    }
+
+    #[inline(never)]
+    fn prepare_rebalance(&mut self, now: Time, reason: Reason) {
         let deadline = now + self.roster.rebalance_timeout();
         self.out.push(Output::Rebalancing(reason));
         self.state = match self.state {
@@ -123,6 +129,7 @@ impl Coordinator {
         }
     }
 
+    #[inline(never)]
     fn open_barrier(&mut self, now: Time, last: Option<Awaited>) {
         let timeout = self.roster.rebalance_timeout();
         if !self.leader.is_some_and(|leader| self.roster.seat(leader).parked) {
@@ -198,11 +205,15 @@ impl Coordinator {
 
     pub(super) fn run_assignor(&mut self) {
         let assignor = self.vote().expect("every member was admitted with a shared assignor");
+        let counts = |seat: &Seat| seat.claims.held || assignor == Assignor::Sticky;
         let assignment = self.roster.assign(assignor, &self.topics, |seat| {
-            let counts = seat.claims.held || assignor == Assignor::Sticky;
-            if counts { &seat.claims.partitions } else { &[] }
+            if counts(seat) { &seat.claims.partitions[..] } else { &[] }
         });
-        self.roster.for_each(|place, _, seat| assignment.of(place).clone_into(&mut seat.assigned));
+        self.roster.for_each(|place, _, seat| match assignment.of(place) {
+            Some(partitions) => seat.assigned.set(partitions),
+            None if counts(seat) => seat.assigned = seat.claims.partitions.clone(),
+            None => seat.assigned.set(&[]),
+        });
         self.leader_refresh = Time::NEVER;
         debug_assert!(self.roster.is_exclusive());
     }

@@ -11,6 +11,7 @@ use crate::sets::{difference, intersects};
 use crate::settings::Protocol;
 
 impl Coordinator {
+    #[inline(never)]
     pub(super) fn enter(
         &mut self,
         now: Time,
@@ -36,6 +37,7 @@ impl Coordinator {
     }
 
     /// A heartbeat, which says what its sender holds only if that has changed.
+    #[inline(never)]
     pub(super) fn report(
         &mut self,
         now: Time,
@@ -51,6 +53,7 @@ impl Coordinator {
     }
 
     /// A classic member's JoinGroup, which is answered at once.
+    #[inline(never)]
     pub(super) fn join_without_barrier(
         &mut self,
         now: Time,
@@ -62,7 +65,7 @@ impl Coordinator {
             self.enrol(now, member, identity);
         }
         self.renew(now, member, false);
-        self.reconcile(now, member, Some(if claims.held { &claims.partitions } else { &[] }));
+        self.reconcile(now, member, Some(if claims.held { &claims.partitions[..] } else { &[] }));
         let mut generation = self.roster.seat(member).progress.epoch;
         // A static member has replaced the last one of the new protocol.
         if self.roster.all_classic() && self.broker.migration.downgrades() {
@@ -99,7 +102,7 @@ impl Coordinator {
 
     /// Follows the removal of a member.
     pub(super) fn withdraw(&mut self, now: Time, seat: &Seat, reason: Reason) {
-        for &partition in seat.assigned.iter().chain(&seat.progress.revoking) {
+        for &partition in seat.assigned.iter().chain(seat.progress.revoking.iter()) {
             self.targets.taken[partition as usize] = false;
         }
         if self.roster.is_empty() {
@@ -141,7 +144,7 @@ impl Coordinator {
         self.roster.for_each(|_, _, seat| {
             seat.progress =
                 Progress { epoch, target: seat.assigned.clone(), ..Progress::default() };
-            for &partition in &seat.assigned {
+            for &partition in seat.assigned.iter() {
                 self.targets.taken[partition as usize] = true;
             }
         });
@@ -177,9 +180,8 @@ impl Coordinator {
         let targets = self.roster.assign(assignor, &self.topics, |seat| &seat.progress.target);
         let is_running = self.state == State::Reconciling;
         self.roster.for_each(|place, member, Seat { assigned, progress, .. }| {
-            let target = targets.of(place);
-            if !target.iter().eq(&progress.target) {
-                target.clone_into(&mut progress.target);
+            if let Some(target) = targets.of(place).filter(|&target| *target != *progress.target) {
+                progress.target = target.into();
             } else if !progress.awaiting {
                 return;
             }
@@ -220,8 +222,10 @@ impl Coordinator {
             return false;
         }
         progress.revoking = difference(assigned, &progress.target).collect();
-        *assigned = difference(assigned, &progress.revoking).collect();
         let shrank = !progress.revoking.is_empty();
+        if shrank {
+            *assigned = difference(assigned, &progress.revoking).collect();
+        }
         if still_holds(&progress.revoking) {
             *deadline = now + identity.settings.max_poll_interval;
             let deadline = *deadline;
@@ -236,13 +240,17 @@ impl Coordinator {
         let Seat { assigned, progress, .. } = self.roster.seat_mut(member);
         let taken = &mut self.targets.taken;
         let wanted = difference(&progress.target, assigned);
-        let granted: Vec<u32> =
+        let mut all: Vec<u32> =
             wanted.filter(|&at| !std::mem::replace(&mut taken[at as usize], true)).collect();
-        assigned.extend(&granted);
-        assigned.sort();
+        let has_grown = !all.is_empty();
+        if has_grown {
+            all.extend_from_slice(assigned);
+            all.sort();
+            *assigned = all[..].into();
+        }
         progress.epoch = self.targets.epoch;
         progress.awaiting = assigned.len() < progress.target.len();
-        !granted.is_empty()
+        has_grown
     }
 
     fn free_revoked(&mut self, member: MemberId) {
@@ -252,7 +260,7 @@ impl Coordinator {
             return;
         }
         seat.deadline = Time::NEVER;
-        for &partition in &freed {
+        for &partition in freed.iter() {
             self.targets.taken[partition as usize] = false;
         }
         self.tell(|seat| seat.progress.awaiting);

@@ -2,7 +2,7 @@
 
 use rollcast_engine::{Span, Time};
 
-use crate::protocol::{MemberId, Reply};
+use crate::protocol::{MemberId, Positions, Reply};
 
 /// Why partitions are being reassigned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,7 +35,7 @@ pub(crate) enum Output {
     /// The member's next heartbeat and commit matter. Both will be refused, until it joins again.
     Outdated(MemberId),
     /// These offsets are now the group's.
-    Committed(Vec<(u32, Time)>),
+    Committed(Positions),
     /// Call the coordinator's `wake` then.
     Alarm(Time),
     /// A member lost its seat, having been silent for this long.

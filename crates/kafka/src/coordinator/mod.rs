@@ -21,7 +21,8 @@ use rollcast_engine::{Draw, Span, Time};
 pub(crate) use self::message::{Awaited, Output, Reason, Removal};
 use self::roster::{Roster, Seat};
 use self::targets::Targets;
-use crate::protocol::{Claims, Fatal, Identity, MemberId, Refusal, Reply, Request};
+use crate::protocol::{Claims, Fatal, Identity, MemberId, Positions, Refusal, Reply, Request};
+use crate::sets::Partitions;
 use crate::settings::{Broker, Protocol};
 
 pub(crate) struct Coordinator {
@@ -119,13 +120,17 @@ impl Coordinator {
         });
     }
 
+    #[inline]
     pub(crate) fn handle(&mut self, now: Time, member: MemberId, request: Request) {
         self.serve(now, member, request);
-        self.serve_queued(now);
+        if !self.queued.is_empty() {
+            self.serve_queued(now);
+        }
         self.ask_for_heartbeat();
     }
 
     /// A broker serves one request of a connection at a time, so nothing overtakes a parked one.
+    #[cold]
     fn serve_queued(&mut self, now: Time) {
         let is_parked = |roster: &Roster, member| roster.find(member).is_ok_and(|seat| seat.parked);
         while let Some(place) =
@@ -153,7 +158,7 @@ impl Coordinator {
                 }
             }
             Request::Join(identity, claims) => {
-                if let Err(refusal) = self.join(now, member, identity.map(|boxed| *boxed), claims) {
+                if let Err(refusal) = self.join(now, member, identity, claims) {
                     self.reply(member, Reply::Failed(refusal));
                 }
             }
@@ -231,7 +236,7 @@ impl Coordinator {
     }
 
     /// A commit renews a classic member's session.
-    fn accept_commit(&mut self, now: Time, member: MemberId, offsets: Vec<(u32, Time)>) {
+    fn accept_commit(&mut self, now: Time, member: MemberId, offsets: Positions) {
         let seat = self.roster.seat_mut(member);
         if seat.is_classic() {
             seat.renewed = now;
@@ -248,8 +253,8 @@ impl Coordinator {
     }
 
     /// The partitions promised to `member`, if it has a seat.
-    pub(crate) fn assignment(&self, member: MemberId) -> Option<&[u32]> {
-        self.roster.find(member).ok().map(|seat| &seat.assigned[..])
+    pub(crate) fn assignment(&self, member: MemberId) -> Option<&Partitions> {
+        self.roster.find(member).ok().map(|seat| &seat.assigned)
     }
 
     pub(crate) fn has_outputs(&self) -> bool {
@@ -330,6 +335,7 @@ impl Coordinator {
     }
 
     /// Restarts a session at `time`, and notes whether heartbeats follow.
+    #[inline]
     fn renew(&mut self, time: Time, member: MemberId, beating: bool) {
         let seat = self.roster.seat_mut(member);
         seat.renewed = seat.renewed.max(time);
@@ -338,6 +344,7 @@ impl Coordinator {
         self.arm(expires_at);
     }
 
+    #[inline(never)]
     fn remove(&mut self, now: Time, member: MemberId, removal: Removal) {
         let seat = self.unseat(now, member, removal);
         let reason = Reason::Removed(member, removal);

@@ -8,6 +8,7 @@ use rollcast_engine::{Span, Table, Time};
 
 use crate::assignors::{Assignment, Assignor, Candidate, Group};
 use crate::protocol::{Claims, Fatal, Identity, MemberId, Refusal};
+use crate::sets::Partitions;
 use crate::settings::Protocol;
 
 /// What the coordinator knows of one member.
@@ -16,7 +17,7 @@ pub(super) struct Seat {
     /// When its session last restarted, implied heartbeats aside.
     pub(super) renewed: Time,
     pub(super) beating: bool,
-    pub(super) assigned: Vec<u32>,
+    pub(super) assigned: Partitions,
     /// Classic: its request that awaits an answer.
     pub(super) parked: bool,
     /// Classic: from its last JoinGroup.
@@ -30,8 +31,8 @@ pub(super) struct Seat {
 #[derive(Default)]
 pub(super) struct Progress {
     pub(super) epoch: i64,
-    pub(super) target: Vec<u32>,
-    pub(super) revoking: Vec<u32>,
+    pub(super) target: Partitions,
+    pub(super) revoking: Partitions,
     /// Whether part of its target is still held by others.
     pub(super) awaiting: bool,
     /// Whether it is a static member that left and means to return.
@@ -44,7 +45,7 @@ impl Seat {
             identity,
             renewed: now,
             beating: false,
-            assigned: Vec::new(),
+            assigned: Partitions::default(),
             parked: false,
             claims: Claims::default(),
             deadline: Time::NEVER,
@@ -127,7 +128,10 @@ impl Roster {
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = (MemberId, &Seat)> {
-        self.order.iter().map(|&member| (member, self.seat(member)))
+        self.order.iter().map(|&member| match &self.entries[member] {
+            Entry::Seated(seat) => (member, &**seat),
+            _ => unreachable!("the member is seated"),
+        })
     }
 
     pub(super) fn for_each(&mut self, mut visit: impl FnMut(usize, MemberId, &mut Seat)) {
@@ -147,6 +151,7 @@ impl Roster {
         fn id(seat: &Seat) -> (&str, u64) {
             (&seat.identity.prefix, seat.identity.uuid)
         }
+        debug_assert!(self.find(member).is_err(), "{member:?} has a seat already");
         let place = self.order.partition_point(|&other| id(self.seat(other)) < id(&seat));
         self.order.insert(place, member);
         self.by_instance.extend(seat.identity.instance.clone().map(|instance| (instance, member)));
@@ -169,10 +174,18 @@ impl Roster {
 
     /// Gives the seat of `old` to `new`, and returns the identity that it had.
     pub(super) fn replace(&mut self, old: MemberId, new: MemberId, identity: Identity) -> Identity {
-        let mut seat = self.remove(old);
-        self.entries[old] = Entry::Replaced;
+        // Its instance id is its prefix too, so its place in the order stays.
+        let Entry::Seated(mut seat) = std::mem::replace(&mut self.entries[old], Entry::Replaced) else {
+            unreachable!("the member is seated")
+        };
+        self.order.iter_mut().for_each(|member| *member = if *member == old { new } else { *member });
+        if let Some(holder) = identity.instance.as_ref().and_then(|id| self.by_instance.get_mut(id)) {
+            *holder = new;
+        }
+        self.count(&seat, -1);
         let previous = std::mem::replace(&mut seat.identity, identity);
-        self.insert(new, seat);
+        self.count(&seat, 1);
+        *self.entries.entry(new) = Entry::Seated(seat);
         previous
     }
 
@@ -228,7 +241,7 @@ impl Roster {
 
     /// Whether no partition is promised to two members.
     pub(super) fn is_exclusive(&self) -> bool {
-        let own = |(_, seat): (_, &Seat)| [&seat.assigned[..], &seat.progress.revoking].concat();
+        let own = |(_, seat): (_, &Seat)| [&seat.assigned[..], &seat.progress.revoking[..]].concat();
         let mut all: Vec<u32> = self.iter().flat_map(own).collect();
         all.sort_unstable();
         all.windows(2).all(|pair| pair[0] != pair[1])

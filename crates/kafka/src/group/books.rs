@@ -16,6 +16,9 @@ pub(super) struct Books {
     pub(super) groups: Vec<GroupId>,
     partitions: Vec<Partition>,
     down: u32,
+    /// Kept for their allocations: what goes to the ledger in one call.
+    opened: Vec<UnitId>,
+    handed: Vec<(UnitId, Trigger)>,
 }
 
 impl Books {
@@ -27,7 +30,8 @@ impl Books {
             ledger.add_in(group, Metric::OverlapSeconds, 0.0);
             groups[topic as usize] = group;
         }
-        Self { groups, partitions: vec![Partition::default(); partitions], down: 0 }
+        let partitions = vec![Partition::default(); partitions];
+        Self { groups, partitions, down: 0, opened: Vec::new(), handed: Vec::new() }
     }
 
     /// The partition counts from now on. Without a `holder` it starts out unavailable.
@@ -176,25 +180,28 @@ impl Books {
     pub(super) fn retire(&mut self, now: Time, partition: u32, ledger: &mut Ledger) {
         let row = &mut self.partitions[partition as usize];
         self.down -= u32::from(row.close(now, ledger));
+        row.post_bystander_time(ledger);
         if let Some(unit) = row.unit.take() {
             ledger.retire(now, unit);
         }
     }
 
-    /// A member's assign callback begins.
-    pub(super) fn warm(
-        &mut self,
-        now: Time,
-        partitions: &[u32],
-        member: MemberId,
-        ledger: &mut Ledger,
-    ) {
+    /// A member holds these from now on.
+    #[inline]
+    pub(super) fn take_on(&mut self, now: Time, partitions: &[u32], member: MemberId, ledger: &mut Ledger) {
         for &partition in partitions {
             let row = &mut self.partitions[partition as usize];
             row.holder = Some(member);
             row.end_hold_up(now, ledger);
             row.count_believers(now, 1, ledger);
-            row.explain(now, Cause::WarmUp, ledger);
+        }
+    }
+
+    /// The same, with an assign callback that takes time.
+    pub(super) fn warm(&mut self, now: Time, partitions: &[u32], member: MemberId, ledger: &mut Ledger) {
+        self.take_on(now, partitions, member, ledger);
+        for &partition in partitions {
+            self.partitions[partition as usize].explain(now, Cause::WarmUp, ledger);
         }
     }
 
@@ -207,13 +214,20 @@ impl Books {
         reason: Trigger,
         ledger: &mut Ledger,
     ) {
+        self.handed.clear();
         for &partition in partitions {
             let row = &mut self.partitions[partition as usize];
-            if let Some(unit) = row.unit.filter(|_| row.holder == Some(member)) {
-                self.down -= u32::from(row.close(now, ledger));
-                ledger.serve(now, unit, owner, row.reason.take().unwrap_or(reason));
+            let Some(unit) = row.unit.filter(|_| row.holder == Some(member)) else { continue };
+            self.down -= u32::from(row.recover(now));
+            let reason = row.reason.take().unwrap_or(reason);
+            if row.blockage().is_some() {
+                row.post_blockage(now, ledger);
+                ledger.serve(now, unit, owner, reason);
+            } else {
+                self.handed.push((unit, reason));
             }
         }
+        ledger.hand_each(now, &self.handed, owner);
     }
 
     /// A member no longer holds these.
@@ -226,26 +240,37 @@ impl Books {
         ledger: &mut Ledger,
     ) {
         for &partition in partitions {
-            let row = &mut self.partitions[partition as usize];
-            row.count_believers(now, -1, ledger);
-            self.down += u32::from(row.interrupt(now, member, outage, ledger));
+            self.partitions[partition as usize].count_believers(now, -1, ledger);
         }
+        self.interrupt(now, partitions, member, outage, ledger);
     }
 
     /// A member holds these, but cannot process them.
-    pub(super) fn block(
+    pub(super) fn block(&mut self, now: Time, partitions: &[u32], member: MemberId, ledger: &mut Ledger) {
+        let outage =
+            Outage { trigger: Trigger::BadRecord, cause: Cause::PoisonRecord, bystander: true };
+        self.interrupt(now, partitions, member, outage, ledger);
+    }
+
+    fn interrupt(
         &mut self,
         now: Time,
         partitions: &[u32],
         member: MemberId,
+        outage: Outage,
         ledger: &mut Ledger,
     ) {
-        let outage =
-            Outage { trigger: Trigger::BadRecord, cause: Cause::PoisonRecord, bystander: true };
+        self.opened.clear();
         for &partition in partitions {
             let row = &mut self.partitions[partition as usize];
-            self.down += u32::from(row.interrupt(now, member, outage, ledger));
+            let Some(unit) = row.unit.filter(|_| row.holder == Some(member)) else { continue };
+            row.end_hold_up(now, ledger);
+            self.down += u32::from(row.interrupt(now, outage));
+            if !row.is_blocked_in_full() {
+                self.opened.push(unit);
+            }
         }
+        ledger.open_each(now, &self.opened, outage.trigger, outage.cause.into());
     }
 
     /// The coordinator no longer keeps these for a member that is gone. Returns how many waited.
@@ -291,6 +316,7 @@ impl Books {
             row.count_believers(now, 0, ledger);
             row.blockages = [None; 2];
             row.close(now, ledger);
+            row.post_bystander_time(ledger);
         }
         for (metric, value) in gauges {
             ledger.raise(metric, value);

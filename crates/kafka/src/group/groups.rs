@@ -19,7 +19,7 @@ impl Kafka {
             return known;
         }
         let (running, layout) = (cx.plan.running(), &self.demand.layout);
-        let write = running.profile.write_latency();
+        let write = running.profile.write_latency;
         let coordinator =
             Coordinator::new(running.broker.clone(), write, layout.topics.clone(), !cx.every_tick);
         self.groups.push(Group {
@@ -49,7 +49,7 @@ impl Kafka {
         }
         let group = self.members[member].group;
         for &other in self.live.iter().filter(|&&other| self.members[other].group != group) {
-            let mut shared = self.members[other].member.partitions();
+            let mut shared = self.members[other].member.partitions().to_vec();
             shared.retain(|partition| partitions.binary_search(partition).is_ok());
             self.books.pass_on(cx.now, &shared, member, other, cx.ledger);
         }

@@ -258,7 +258,7 @@ impl Workload for Kafka {
                 self.groups[group].coordinator.wake(cx.now);
                 self.relay(group, cx);
             }
-            Timer::Member(member, Alarm::Timer) => self.tell(member, Input::Timer, cx),
+            Timer::Member(member, Alarm::Timer) => self.drive(member, cx, Member::wake),
             Timer::Member(member, Alarm::Beat) => self.drive(member, cx, Member::beat),
             Timer::Started(process) => self.start_polling(process, cx),
             Timer::CloseBegins(process) => self.close(process, cx),

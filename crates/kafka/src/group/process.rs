@@ -6,6 +6,7 @@ use rollcast_engine::Time;
 use rollcast_ledger::Trigger;
 
 use crate::protocol::MemberId;
+use crate::sets::Partitions;
 
 #[derive(Default)]
 pub(super) struct Process {
@@ -19,7 +20,7 @@ pub(super) struct Process {
     /// Why it stops, once it does.
     pub(super) trigger: Option<Trigger>,
     /// The partitions that the coordinator still keeps for each of its ended members.
-    pub(super) left_behind: Vec<(MemberId, Vec<u32>)>,
+    pub(super) left_behind: Vec<(MemberId, Partitions)>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

@@ -43,7 +43,8 @@ impl Kafka {
 
         let mut holders = vec![None; self.demand.layout.topic_of.len()];
         for member in self.members.ids() {
-            for &partition in self.coordinator_of(member).assignment(member).unwrap_or_default() {
+            let assigned = self.coordinator_of(member).assignment(member);
+            for &partition in assigned.map_or(&[][..], |partitions| partitions) {
                 holders[partition as usize].get_or_insert(member);
             }
         }
@@ -53,7 +54,7 @@ impl Kafka {
         let age = cx.plan.running().profile.timing.stable_for.sample(draw.fork(1));
         for member in self.members.ids() {
             self.members[member].has_joined = true;
-            let partitions = self.coordinator_of(member).assignment(member).map(<[u32]>::to_vec);
+            let partitions = self.coordinator_of(member).assignment(member).cloned();
             self.drive(member, cx, |this, cx| match partitions {
                 Some(partitions) => this.start_settled(&partitions, age, cx),
                 None => this.start(cx),
@@ -265,7 +266,9 @@ impl Kafka {
     }
 
     fn forget(&mut self, member: MemberId, cx: &mut Cx<'_>) {
-        self.live.retain(|&other| other != member);
+        if let Ok(place) = self.live.binary_search(&member) {
+            self.live.remove(place);
+        }
         self.let_go(&cx.spec(self.members[member].process).profile.topics, cx);
     }
 

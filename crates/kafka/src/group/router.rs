@@ -6,14 +6,15 @@ use super::{Cx, Event, GroupKey, Kafka, Resident, Timer, narration};
 use crate::coordinator;
 use crate::member::{self, Input, Member, Output, Release};
 use crate::protocol::MemberId;
+use crate::sets::Partitions;
 
 impl Kafka {
-    #[inline]
     pub(super) fn tell(&mut self, member: MemberId, input: Input, cx: &mut Cx<'_>) {
         self.drive(member, cx, |member, cx| member.handle(input, cx));
     }
 
     /// Lets a member act. Its requests wait for [`pump`](Self::pump).
+    #[inline(always)]
     pub(super) fn drive(
         &mut self,
         id: MemberId,
@@ -39,15 +40,23 @@ impl Kafka {
         if was_behind && !member.is_behind() {
             self.last_behind = cx.now;
         }
-        for &(at, alarm) in &self.alarms {
-            cx.schedule(at, Event(Timer::Member(id, alarm)));
+        if !self.alarms.is_empty() {
+            self.set_alarms(id, cx);
         }
-        self.alarms.clear();
         if !self.member_outputs.is_empty() {
             self.hear_outputs(id, cx);
         }
     }
 
+    #[inline(never)]
+    fn set_alarms(&mut self, member: MemberId, cx: &mut Cx<'_>) {
+        for &(at, alarm) in &self.alarms {
+            cx.schedule(at, Event(Timer::Member(member, alarm)));
+        }
+        self.alarms.clear();
+    }
+
+    #[inline(never)]
     fn hear_outputs(&mut self, member: MemberId, cx: &mut Cx<'_>) {
         let mut outputs = std::mem::take(&mut self.member_outputs);
         for output in outputs.drain(..) {
@@ -57,7 +66,14 @@ impl Kafka {
     }
 
     /// Delivers requests and answers until there are none.
+    #[inline]
     pub(super) fn pump(&mut self, cx: &mut Cx<'_>) {
+        if !self.requests.is_empty() {
+            self.deliver_requests(cx);
+        }
+    }
+
+    fn deliver_requests(&mut self, cx: &mut Cx<'_>) {
         while let Some((member, request)) = self.requests.pop_front() {
             let is_open = self.link.reach == Reach::Open;
             let Some(request) = (if is_open { Some(request) } else { self.hold(member, request) })
@@ -74,13 +90,18 @@ impl Kafka {
     #[inline]
     pub(super) fn relay(&mut self, group: GroupKey, cx: &mut Cx<'_>) {
         if self.groups[group].coordinator.has_outputs() {
-            let mut outputs = std::mem::take(&mut self.coordinator_outputs);
-            self.groups[group].coordinator.take_outputs(&mut outputs);
-            for output in outputs.drain(..) {
-                self.hear_coordinator(group, output, cx);
-            }
-            self.coordinator_outputs = outputs;
+            self.hear_all_of_coordinator(group, cx);
         }
+    }
+
+    #[inline(never)]
+    fn hear_all_of_coordinator(&mut self, group: GroupKey, cx: &mut Cx<'_>) {
+        let mut outputs = std::mem::take(&mut self.coordinator_outputs);
+        self.groups[group].coordinator.take_outputs(&mut outputs);
+        for output in outputs.drain(..) {
+            self.hear_coordinator(group, output, cx);
+        }
+        self.coordinator_outputs = outputs;
     }
 
     #[inline]
@@ -90,7 +111,7 @@ impl Kafka {
             Output::Gained(partitions) => self.books.warm(cx.now, &partitions, member, cx.ledger),
             Output::Serving(partitions) => self.see_serving(member, &partitions, cx),
             Output::GainedAtOnce(partitions) => {
-                self.books.warm(cx.now, &partitions, member, cx.ledger);
+                self.books.take_on(cx.now, &partitions, member, cx.ledger);
                 self.see_serving(member, &partitions, cx);
             }
             Output::Released(partitions, why) => self.see_release(member, partitions, why, cx),
@@ -122,8 +143,9 @@ impl Kafka {
 
     fn see_serving(&mut self, member: MemberId, partitions: &[u32], cx: &mut Cx<'_>) {
         let process = self.members[member].process;
-        self.books.serve(cx.now, partitions, (member, cx.owner(process)), self.trigger, cx.ledger);
         if !partitions.is_empty() {
+            let holder = (member, cx.owner(process));
+            self.books.serve(cx.now, partitions, holder, self.trigger, cx.ledger);
             cx.note_of(process, || narration::start(partitions.len()));
         }
         self.see_assignment(member, !partitions.is_empty(), cx);
@@ -132,7 +154,7 @@ impl Kafka {
     fn see_release(
         &mut self,
         member: MemberId,
-        partitions: Vec<u32>,
+        partitions: Partitions,
         why: Release,
         cx: &mut Cx<'_>,
     ) {
@@ -152,12 +174,13 @@ impl Kafka {
         }
     }
 
+    #[inline]
     fn hear_coordinator(&mut self, group: GroupKey, output: coordinator::Output, cx: &mut Cx<'_>) {
         match output {
             coordinator::Output::Reply(member, reply, delay) => {
-                self.tell(member, Input::Reply(reply, delay), cx)
+                self.drive(member, cx, |member, cx| member.receive(reply, delay, cx))
             }
-            coordinator::Output::News(member) => self.tell(member, Input::News, cx),
+            coordinator::Output::News(member) => self.drive(member, cx, Member::hear_news),
             coordinator::Output::NewsForAnyone => {
                 let next = |id: MemberId| {
                     Some((self.members[id].member.next_epoch_heartbeat(cx.now)?, id))
@@ -165,11 +188,11 @@ impl Kafka {
                 if let Some((_, first)) =
                     self.groups[group].coordinator.members().filter_map(next).min()
                 {
-                    self.tell(first, Input::News, cx);
+                    self.drive(first, cx, Member::hear_news);
                 }
             }
             coordinator::Output::Outdated(member) => self.tell(member, Input::Outdated, cx),
-            coordinator::Output::Committed(offsets) => self.groups[group].offsets.store(offsets),
+            coordinator::Output::Committed(offsets) => self.groups[group].offsets.commit(&offsets),
             coordinator::Output::Alarm(at) => {
                 cx.schedule(at.max(cx.now), Event(Timer::Coordinator(group)))
             }

@@ -1,6 +1,6 @@
 //! One partition's window, which the group and the brokers can each hold open.
 
-use rollcast_engine::Time;
+use rollcast_engine::{Span, Time};
 use rollcast_ledger::{Cause, Ledger, Metric, Trigger, UnitId, Why};
 
 use crate::member::Release;
@@ -25,6 +25,8 @@ pub(super) struct Partition {
     pub(super) since: Time,
     /// When its open window began, if its owner was a bystander.
     pub(super) bystander_since: Option<Time>,
+    /// How long such windows have lasted, that the ledger has yet to hear of.
+    pub(super) bystander_time: Span,
     /// What made its last owner let go.
     pub(super) reason: Option<Trigger>,
 }
@@ -114,54 +116,57 @@ impl Partition {
         }
     }
 
-    /// Returns whether that opens a window.
+    /// The group ceases to serve it. Returns whether it did until now.
     #[inline]
-    pub(super) fn interrupt(
-        &mut self,
-        now: Time,
-        member: MemberId,
-        outage: Outage,
-        ledger: &mut Ledger,
-    ) -> bool {
-        let Some(unit) = self.unit.filter(|_| self.holder == Some(member)) else { return false };
-        self.end_hold_up(now, ledger);
+    pub(super) fn interrupt(&mut self, now: Time, outage: Outage) -> bool {
         let opens = !std::mem::replace(&mut self.is_down, true);
         if opens {
             self.bystander_since = outage.bystander.then_some(now);
             self.reason = Some(outage.trigger);
         }
         self.cause = Some(outage.cause);
-        if !self.is_blocked_in_full() {
-            ledger.open(now, unit, outage.trigger, outage.cause);
-        }
         opens
     }
 
-    /// Returns whether a window was open.
+    /// The group serves it. Returns whether that is a change.
     #[inline]
-    pub(super) fn close(&mut self, now: Time, ledger: &mut Ledger) -> bool {
-        let Some(unit) = self.unit else { return false };
+    pub(super) fn recover(&mut self, now: Time) -> bool {
         self.cause = None;
-        match self.blockage() {
-            Some(_) => self.post_blockage(now, ledger),
-            None => _ = ledger.close(now, unit),
-        }
         if let Some(since) = self.bystander_since.take() {
-            ledger.add_for(unit, Metric::BystanderSeconds, (now - since).as_secs_f64());
+            self.bystander_time += now - since;
         }
         std::mem::take(&mut self.is_down)
     }
 
+    /// As [`recover`](Self::recover), and tells the ledger.
+    pub(super) fn close(&mut self, now: Time, ledger: &mut Ledger) -> bool {
+        let Some(unit) = self.unit else { return false };
+        let was_down = self.recover(now);
+        match self.blockage() {
+            Some(_) => self.post_blockage(now, ledger),
+            None => _ = ledger.close(now, unit),
+        }
+        was_down
+    }
+
+    pub(super) fn post_bystander_time(&mut self, ledger: &mut Ledger) {
+        if let Some(unit) = self.unit {
+            let seconds = std::mem::take(&mut self.bystander_time).as_secs_f64();
+            ledger.add_for(unit, Metric::BystanderSeconds, seconds);
+        }
+    }
+
     #[inline]
     pub(super) fn end_hold_up(&mut self, now: Time, ledger: &mut Ledger) {
-        if let Some(unit) = self.unit.filter(|_| std::mem::take(&mut self.is_held_up)) {
+        if self.is_held_up && let Some(unit) = self.unit {
+            self.is_held_up = false;
             ledger.shortfall(now, unit, 0.0, Cause::Overload);
         }
     }
 
     #[inline]
     pub(super) fn count_believers(&mut self, now: Time, change: i32, ledger: &mut Ledger) {
-        if let Some(unit) = self.unit.filter(|_| self.believers > 1) {
+        if self.believers > 1 && let Some(unit) = self.unit {
             ledger.add_for(unit, Metric::OverlapSeconds, (now - self.since).as_secs_f64());
         }
         (self.believers, self.since) = (self.believers.saturating_add_signed(change), now);

@@ -28,6 +28,7 @@ impl Meter {
     }
 
     /// Only what lasts counts for the peak, and not the steps within one instant.
+    #[inline(never)]
     fn advance(&mut self, now: Time) {
         let before = self.lag;
         self.lag += self.slope * (now - self.since).as_secs_f64();

@@ -29,7 +29,7 @@ pub(crate) struct Log {
     gaps: BTreeMap<u32, (Range<Time>, Handover)>,
     /// When the partitions that are younger than the run were added.
     created: BTreeMap<u32, Time>,
-    /// Every record that anyone worked on, for the check that none goes missing.
+    /// Every record that anyone worked on, for a debug build's check that none goes missing.
     work: f64,
 }
 
@@ -247,14 +247,14 @@ impl Log {
     }
 
     /// The records from `oldest` on have waited `until` then. A backlog peaks as work on it begins.
-    #[inline]
+    #[inline(always)]
     fn see_backlog(&mut self, partition: u32, oldest: Time, until: Time) {
         let records = self.records(partition, oldest, until);
         let arrived = oldest.max(self.partitions[partition as usize].idle_until);
         self.book(partition, |totals| totals.see_backlog(records, until - arrived));
     }
 
-    #[inline]
+    #[inline(always)]
     fn book(&mut self, partition: u32, change: impl Fn(&mut Totals)) {
         let topic = self.topic(partition);
         change(&mut self.topics[topic as usize].totals);
@@ -282,8 +282,26 @@ impl Log {
         self.book(partition, |totals| totals.skipped += records);
     }
 
-    /// A member that has processed everything up to now goes on doing so.
+    /// A member processes the records since `from` at once, and then each as it arrives.
     #[inline]
+    pub(crate) fn resume_stream(&mut self, now: Time, partition: u32, from: Time) {
+        let row = &mut self.partitions[partition as usize];
+        if row.streams > 0 || row.processed != from {
+            self.process_out_of_turn(now, partition, from..now, now);
+            return self.begin_stream(now, partition);
+        }
+        (row.streams, row.processed) = (1, now);
+        let Partition { rate, idle_until, .. } = *row;
+        let waiting = self.history.records(partition, rate, from, now);
+        if waiting > 0.0 {
+            self.book(partition, |totals| totals.see_backlog(waiting, now - from.max(idle_until)));
+            self.work += waiting;
+        }
+        self.shift_lag(now, partition, -waiting, -rate);
+    }
+
+    /// A member that has processed everything up to now goes on doing so.
+    #[inline(never)]
     pub(crate) fn begin_stream(&mut self, now: Time, partition: u32) {
         self.count_overlap(now, partition);
         let row = &mut self.partitions[partition as usize];
@@ -297,6 +315,21 @@ impl Log {
     /// Ends a stream that began at `since`, and has processed the records up to `reached`.
     #[inline]
     pub(crate) fn end_stream(&mut self, now: Time, partition: u32, since: Time, reached: Time) {
+        let row = &mut self.partitions[partition as usize];
+        if row.streams > 1 || reached != now {
+            return self.end_troubled_stream(now, partition, since, reached);
+        }
+        (row.streams, row.processed) = (0, now);
+        let rate = row.rate;
+        if cfg!(debug_assertions) {
+            self.work += self.records(partition, since, now);
+        }
+        self.shift_lag(now, partition, 0.0, rate);
+    }
+
+    /// The same, for one that is not the only one, or that dies with records in hand.
+    #[cold]
+    fn end_troubled_stream(&mut self, now: Time, partition: u32, since: Time, reached: Time) {
         let row = &self.partitions[partition as usize];
         let reached = if row.streams == 1 { reached.max(row.processed) } else { now };
         self.work += self.records(partition, since, reached);
@@ -323,7 +356,7 @@ impl Log {
     }
 
     /// Changes the lag and its slope. A long batch uses this to show its progress before it ends.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn shift_lag(&mut self, now: Time, partition: u32, jump: f64, slope: f64) {
         self.total.change(now, jump, slope);
         if self.topics.len() > 1 {

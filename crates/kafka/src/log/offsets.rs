@@ -2,6 +2,8 @@
 
 use rollcast_engine::Time;
 
+use crate::protocol::Positions;
+
 /// By partition. [`Time::NEVER`] stands for none.
 pub(crate) struct Offsets(Vec<Time>);
 
@@ -20,6 +22,14 @@ impl Offsets {
     pub(crate) fn store(&mut self, offsets: impl IntoIterator<Item = (u32, Time)>) {
         for (partition, offset) in offsets {
             self.0[partition as usize] = offset;
+        }
+    }
+
+    #[inline]
+    pub(crate) fn commit(&mut self, positions: &Positions) {
+        match positions {
+            Positions::Level(partitions, at) => self.store(partitions.iter().map(|&p| (p, *at))),
+            Positions::Each(offsets) => self.store(offsets.iter().copied()),
         }
     }
 

@@ -5,10 +5,11 @@ use rollcast_engine::{Draw, Span, Timing};
 use super::thread::Task;
 use super::{Context, Member, Output, Release};
 use crate::log::Handover;
+use crate::sets::Partitions;
 
 impl Member {
     /// Gives up partitions, and runs the revoke callback for them.
-    pub(super) fn release(&mut self, partitions: Vec<u32>, why: Release, cx: &mut Context<'_>) {
+    pub(super) fn release(&mut self, partitions: Partitions, why: Release, cx: &mut Context<'_>) {
         if partitions.is_empty() {
             return;
         }
@@ -27,7 +28,7 @@ impl Member {
     }
 
     /// Takes on partitions, and runs the assign callback for them.
-    pub(super) fn gain(&mut self, partitions: Vec<u32>, cx: &mut Context<'_>) {
+    pub(super) fn gain(&mut self, partitions: Partitions, cx: &mut Context<'_>) {
         self.commits.restart(cx.now, &self.profile);
         let draw = self.jitter.next();
         let work = callback_length(&self.profile.timing.assign, &partitions, draw);
@@ -48,6 +49,7 @@ impl Member {
 
     /// librdkafka pauses the partitions that it keeps for a callback, and drops their queued
     /// records. The poll that runs it has no batch to return, and the fetcher may sleep on.
+    #[inline]
     fn pause_for_callback(&mut self, work: Span, sleep_chance: f64, cx: &mut Context<'_>) {
         if !self.profile.is_librdkafka() || !self.profile.has_listener() || self.reader.is_empty() {
             return;
@@ -63,6 +65,7 @@ impl Member {
     }
 }
 
+#[inline]
 fn callback_length(each: &Timing, partitions: &[u32], draw: Draw) -> Span {
     if each.high() == Span::ZERO {
         return Span::ZERO;

@@ -6,19 +6,20 @@ use super::membership::JoinState;
 use super::{Context, Member, Release};
 use crate::assignors::Assignor;
 use crate::protocol::{Claims, Refusal, Reply, Request};
-use crate::sets::difference;
+use crate::sets::{Partitions, difference};
 
 impl Member {
     /// Takes one step, and says whether there was one to take.
+    #[inline]
     pub(super) fn classic_step(&mut self, cx: &mut Context<'_>) -> bool {
         if cx.now < self.not_before.step || self.is_lost {
             return false;
         }
-        match &mut self.classic.state {
+        match self.classic.state {
             JoinState::Stable if self.classic.must_rejoin => self.prepare_to_join(cx),
             JoinState::Stable => return false,
             JoinState::Committing => {
-                if !self.profile.consumer.is_cooperative() {
+                if !self.profile.is_cooperative {
                     self.revoke(self.reader.partitions(), cx);
                 }
                 self.classic.state = JoinState::Ready;
@@ -31,8 +32,8 @@ impl Member {
                 Some(answer) => self.read_answer(answer, cx),
                 None => return false,
             },
-            JoinState::Gaining(partitions) => {
-                let partitions = std::mem::take(partitions);
+            JoinState::Gaining => {
+                let partitions = std::mem::take(&mut self.classic.gained);
                 self.classic.state = JoinState::Stable;
                 self.gain(partitions, cx);
             }
@@ -40,12 +41,13 @@ impl Member {
         true
     }
 
+    #[inline(never)]
     fn prepare_to_join(&mut self, cx: &mut Context<'_>) {
         self.classic.state = JoinState::Committing;
         if self.profile.is_librdkafka() {
             return;
         }
-        if !self.profile.consumer.is_cooperative() {
+        if !self.profile.is_cooperative {
             self.reader.pause(cx.now, cx.log, &self.profile);
         }
         if let Some(latency) = self.auto_commit_latency() {
@@ -54,8 +56,9 @@ impl Member {
         }
     }
 
+    #[inline(never)]
     fn join(&mut self, cx: &mut Context<'_>) {
-        let held = self.profile.consumer.is_cooperative();
+        let held = self.profile.is_cooperative;
         let partitions =
             if held { self.reader.partitions() } else { self.classic.last.partitions.clone() };
         let claims = Claims { partitions, generation: self.classic.last.generation, held };
@@ -72,6 +75,7 @@ impl Member {
         }
     }
 
+    #[inline(never)]
     fn read_answer(&mut self, answer: Reply, cx: &mut Context<'_>) {
         match answer {
             Reply::Joined(generation) => {
@@ -93,37 +97,37 @@ impl Member {
         }
     }
 
-    fn apply(&mut self, assignment: Vec<u32>, cx: &mut Context<'_>) {
+    fn apply(&mut self, assignment: Partitions, cx: &mut Context<'_>) {
         // A static member can inherit partitions of a topic that its revision has dropped.
-        if !cx.log.topics_of(&assignment).all(|topic| self.profile.subscribes(topic)) {
+        let is_unchanged = self.reader.holds_exactly(&assignment);
+        let subscribes = |topic| self.profile.subscribes(topic);
+        if !is_unchanged && !cx.log.topics_of(&assignment).all(subscribes) {
             self.classic.state = JoinState::Ready;
             return;
         }
+        let remembers = self.profile.consumer.assignors.contains(&Assignor::Sticky);
+        self.classic.last.partitions =
+            if remembers { assignment.clone() } else { Partitions::default() };
         self.classic.last.generation = self.classic.generation;
-        if self.profile.consumer.assignors.contains(&Assignor::Sticky) {
-            self.classic.last.partitions.clone_from(&assignment);
-        } else {
-            self.classic.last.partitions.clear();
-        }
+        self.classic.state = JoinState::Gaining;
         if self.reader.is_empty() {
-            self.classic.state = JoinState::Gaining(assignment);
-            return;
-        }
-        if self.reader.holds_exactly(&assignment) {
-            self.classic.state = JoinState::Gaining(Vec::new());
-            return;
-        }
-        let held = self.reader.partitions();
-        self.classic.state = JoinState::Gaining(difference(&assignment, &held).collect());
-        let surplus: Vec<u32> = difference(&held, &assignment).collect();
-        if !surplus.is_empty() {
-            self.revoke(surplus, cx);
-            self.classic.must_rejoin = true;
+            self.classic.gained = assignment;
+        } else if is_unchanged {
+            self.classic.gained = Partitions::default();
+        } else {
+            let held = self.reader.partitions();
+            self.classic.gained = difference(&assignment, &held).collect();
+            let surplus: Partitions = difference(&held, &assignment).collect();
+            if !surplus.is_empty() {
+                self.revoke(surplus, cx);
+                self.classic.must_rejoin = true;
+            }
         }
     }
 
     /// librdkafka commits what it has revoked, and may then join at once.
-    fn revoke(&mut self, partitions: Vec<u32>, cx: &mut Context<'_>) {
+    #[inline(never)]
+    fn revoke(&mut self, partitions: Partitions, cx: &mut Context<'_>) {
         if self.profile.is_librdkafka() && !partitions.is_empty() {
             self.classic.earliest_join = cx.now + self.commit_latency();
         }

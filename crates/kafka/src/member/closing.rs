@@ -12,6 +12,7 @@ use crate::protocol::Request;
 
 impl Member {
     /// Takes one step, and says whether there was one to take.
+    #[cold]
     pub(super) fn closing_step(&mut self, cx: &mut Context<'_>) -> bool {
         let leaves = self.profile.leaves_on_close();
         self.life = match self.life {

@@ -22,7 +22,7 @@ impl Member {
         // An answer that is prompt and changes nothing is not worth waiting for.
         let awaited =
             self.commits.is_outdated || !self.commits.are_taken || self.classic.awaits_barrier();
-        let offsets = self.reader.offsets(cx.now, &self.profile).collect();
+        let offsets = self.reader.positions(cx.now, &self.profile);
         cx.send(Request::Commit { generation: self.classic.generation, offsets, awaited });
         self.commits.awaits_answer |= awaited;
         self.commits.heeds_refusal = is_in_step;
@@ -36,7 +36,7 @@ impl Member {
         self.commits.awaits_answer = false;
         match answer {
             Ok(()) | Err(Refusal::RebalanceInProgress) => {}
-            Err(refusal) if self.commits.heeds_refusal => self.handle_refusal(refusal, cx),
+            Err(refusal) if self.commits.heeds_refusal => self.heed_refusal(refusal, cx),
             Err(_) => {}
         }
     }
@@ -47,7 +47,7 @@ impl Member {
     }
 
     pub(super) fn commit_latency(&mut self) -> Span {
-        self.profile.write_latency() + self.round_trip()
+        self.profile.write_latency + self.round_trip()
     }
 
     /// An application that commits by itself does so in its revoke callback.
@@ -57,6 +57,7 @@ impl Member {
         }
     }
 
+    #[inline]
     pub(super) fn commit_if_due(&mut self, cx: &mut Context<'_>) {
         if self.commits.due <= cx.now && (self.may_commit() || self.commits_in_rebalance()) {
             self.commits.due = cx.now + self.profile.consumer.auto_commit_interval;
@@ -74,15 +75,21 @@ impl Member {
     }
 
     /// Stores the commits that were implied since the last event.
+    #[inline]
     pub(super) fn catch_up_on_commits(&mut self, cx: &mut Context<'_>) {
-        if !self.commits.are_implied {
-            return;
+        let is_due = self.profile.commit != Commit::Auto || self.commits.due <= cx.now;
+        if self.commits.are_implied && is_due {
+            self.store_last_implied_commit(cx);
         }
+    }
+
+    #[inline(never)]
+    fn store_last_implied_commit(&mut self, cx: &mut Context<'_>) {
         let commits = &mut self.commits;
         let at = match (self.profile.commit, self.reader.stream_cycle()) {
             (Commit::Auto, _) => {
                 let in_background = self.profile.is_librdkafka() && self.thread.batch().is_some();
-                if commits.due > cx.now || !(self.thread.is_polling() || in_background) {
+                if !(self.thread.is_polling() || in_background) {
                     return;
                 }
                 let ticker = Ticker::new(commits.due, self.profile.consumer.auto_commit_interval);
@@ -102,19 +109,25 @@ impl Member {
     }
 
     /// Notes whether its next commits are implied, and else asks to be woken for the first.
+    #[inline]
     pub(super) fn plan_commits(&mut self, cx: &mut Context<'_>) {
-        let in_rebalance = self.commits_in_rebalance();
-        let commits_at_all =
-            (self.may_commit() || in_rebalance) && self.freeze.is_none() && self.life.is_running();
+        let commits_at_all = (self.may_commit() || self.commits_in_rebalance())
+            && self.freeze.is_none()
+            && self.life.is_running();
         self.commits.are_implied = commits_at_all
             && self.commits.are_taken
             && !self.commits.is_outdated
             && !self.classic.has_request_out();
-        let Some(cycle) = self.reader.stream_cycle().filter(|_| commits_at_all) else { return };
+        if commits_at_all && (!self.commits.are_implied || cx.every_tick) {
+            self.remind_of_commit(cx);
+        }
+    }
+
+    #[cold]
+    fn remind_of_commit(&mut self, cx: &mut Context<'_>) {
+        let Some(cycle) = self.reader.stream_cycle() else { return };
         let automatic = self.profile.commit == Commit::Auto;
-        if (automatic && !self.commits.are_taken)
-            || (self.commits.are_implied && !(automatic && cx.every_tick))
-        {
+        if (automatic && !self.commits.are_taken) || (self.commits.are_implied && !automatic) {
             return;
         }
         if !automatic {

@@ -5,7 +5,7 @@ use rollcast_engine::{Span, Time};
 use super::membership::EpochState;
 use super::{Context, Member, Release};
 use crate::protocol::Request;
-use crate::sets::difference;
+use crate::sets::{Partitions, difference};
 
 impl Member {
     /// When it will next send a heartbeat of the consumer protocol, if it does.
@@ -13,8 +13,8 @@ impl Member {
         (!self.is_classic() && self.heartbeat.is_running()).then(|| self.heartbeat.next_beat(now))
     }
 
-    pub(super) fn receive_offer(&mut self, partitions: Vec<u32>, cx: &mut Context<'_>) {
-        self.epochs.offered = Some(partitions);
+    pub(super) fn receive_offer(&mut self, partitions: Partitions, cx: &mut Context<'_>) {
+        (self.epochs.offered, self.epochs.is_entering) = (Some(partitions), false);
         self.begin_reconciling(cx);
     }
 
@@ -53,20 +53,21 @@ impl Member {
     }
 
     /// Takes one step, and says whether there was one to take.
+    #[inline(never)]
     pub(super) fn epochs_step(&mut self, cx: &mut Context<'_>) -> bool {
         if cx.now < self.not_before.step {
             return false;
         }
         match self.epochs.state {
             EpochState::Outside => {
-                self.epochs.state = EpochState::Stable;
+                (self.epochs.state, self.epochs.is_entering) = (EpochState::Stable, true);
                 self.commits.is_outdated = false;
                 self.restart_heartbeats(cx.now);
                 cx.send(Request::Enter(Box::new(self.identity())));
             }
             EpochState::Stable => return self.begin_reconciling(cx),
             EpochState::Revoking => {
-                let surplus: Vec<u32> =
+                let surplus: Partitions =
                     difference(&self.reader.partitions(), &self.epochs.applying).collect();
                 self.epochs.state =
                     if surplus.is_empty() { EpochState::Assigning } else { EpochState::Revoked };

@@ -30,6 +30,12 @@ impl Load {
         (self.utilisation > 1.0 + 1e-9).then(|| HoldUp::Overloaded(1.0 - 1.0 / self.utilisation))
     }
 
+    /// Whether it can keep up, and its last report said that nothing held it up.
+    #[inline]
+    pub(super) fn is_unremarkable(&self) -> bool {
+        self.reported.is_none() && self.overload().is_none()
+    }
+
     /// Takes `hold_up` as reported, and says whether it is news.
     pub(super) fn report(&mut self, hold_up: Option<HoldUp>) -> bool {
         let has_changed = std::mem::take(&mut self.has_changed);

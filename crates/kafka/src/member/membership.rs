@@ -4,6 +4,7 @@ use rollcast_engine::Time;
 
 use crate::profile::Profile;
 use crate::protocol::{Claims, Reply};
+use crate::sets::Partitions;
 
 /// The classic protocol.
 #[derive(Default)]
@@ -16,12 +17,14 @@ pub(super) struct Classic {
     pub(super) answer: Option<Reply>,
     /// Its last assignment with that generation, for the sticky assignors.
     pub(super) last: Claims,
+    /// Its new partitions, while it is `Gaining`.
+    pub(super) gained: Partitions,
     pub(super) earliest_join: Time,
     /// librdkafka: whether a heartbeat fell due during the join.
     pub(super) owes_heartbeat: bool,
 }
 
-#[derive(Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum JoinState {
     Stable,
     /// It waits for the commit that precedes a rejoin.
@@ -31,14 +34,14 @@ pub(super) enum JoinState {
     Ready,
     Joining,
     Syncing,
-    /// It has revoked what it must, and these are its new partitions.
-    Gaining(Vec<u32>),
+    /// It has revoked what it must, and takes on its new partitions next.
+    Gaining,
 }
 
 impl Classic {
-    pub(super) fn start_settled(&mut self, partitions: &[u32]) {
+    pub(super) fn start_settled(&mut self, partitions: &Partitions) {
         (self.state, self.has_id) = (JoinState::Stable, true);
-        self.last.partitions = partitions.to_vec();
+        self.last.partitions = partitions.clone();
     }
 
     /// It has lost its partitions, and joins again with no commit.
@@ -55,7 +58,7 @@ impl Classic {
     }
 
     pub(super) fn may_commit(&self) -> bool {
-        matches!(self.state, JoinState::Stable | JoinState::Committing | JoinState::Gaining(_))
+        matches!(self.state, JoinState::Stable | JoinState::Committing | JoinState::Gaining)
     }
 
     pub(super) fn awaits_barrier(&self) -> bool {
@@ -70,15 +73,15 @@ impl Classic {
     /// Whether its next step runs the rebalance callback.
     pub(super) fn needs_callback(&self, profile: &Profile) -> bool {
         match self.state {
-            JoinState::Stable | JoinState::Committing => !profile.consumer.is_cooperative(),
+            JoinState::Stable | JoinState::Committing => !profile.is_cooperative,
             JoinState::Ready | JoinState::Joining => false,
             JoinState::Syncing => matches!(self.answer, Some(Reply::Synced(_))),
-            JoinState::Gaining(_) => true,
+            JoinState::Gaining => true,
         }
     }
 
     pub(super) fn has_stopped_fetching(&self, profile: &Profile) -> bool {
-        self.state == JoinState::Committing && !profile.consumer.is_cooperative()
+        self.state == JoinState::Committing && !profile.is_cooperative
     }
 }
 
@@ -87,9 +90,11 @@ impl Classic {
 pub(super) struct Epochs {
     pub(super) state: EpochState,
     /// The latest assignment from the coordinator that it has not begun to apply.
-    pub(super) offered: Option<Vec<u32>>,
+    pub(super) offered: Option<Partitions>,
     /// The assignment that it is applying.
-    pub(super) applying: Vec<u32>,
+    pub(super) applying: Partitions,
+    /// Whether its heartbeat with epoch 0 has yet to be answered.
+    pub(super) is_entering: bool,
     /// When the poll in which it connected and joined returns.
     pub(super) first_poll_ends: Time,
 }

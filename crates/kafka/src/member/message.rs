@@ -5,18 +5,13 @@ use std::collections::VecDeque;
 use rollcast_engine::{Span, Time};
 
 use crate::log::{Log, Offsets};
-use crate::protocol::{Fatal, MemberId, Reply, Request};
+use crate::protocol::{Fatal, MemberId, Request};
+use crate::sets::Partitions;
 
 #[derive(Debug)]
 pub(crate) enum Input {
-    /// A time that it asked for has come. Too many do no harm.
-    Timer,
-    /// Its next heartbeat matters.
-    News,
     /// Its next heartbeat or commit will be refused.
     Outdated,
-    /// An answer, which left the coordinator after this delay.
-    Reply(Reply, Span),
     /// Its next batch hangs for this long.
     Stall(Span),
     TrafficChanged,
@@ -43,16 +38,16 @@ pub(crate) enum Alarm {
 #[derive(Debug)]
 pub(crate) enum Output {
     /// Its assign callback begins.
-    Gained(Vec<u32>),
+    Gained(Partitions),
     /// As `Gained` and then `Serving`, with a callback that takes no time.
-    GainedAtOnce(Vec<u32>),
+    GainedAtOnce(Partitions),
     /// Its assign callback has ended.
-    Serving(Vec<u32>),
-    Released(Vec<u32>, Release),
+    Serving(Partitions),
+    Released(Partitions, Release),
     /// An unreadable record began or ceased to block all of these.
-    Poisoned(Vec<u32>, bool),
+    Poisoned(Partitions, bool),
     /// These partitions are its own, but are not served in full; or they are again.
-    HeldUp(Vec<u32>, Option<HoldUp>),
+    HeldUp(Partitions, Option<HoldUp>),
     /// It has begun or ceased to fail its pod's probes.
     HealthChanged,
     /// It stays away from `poll()` too long: this long in all.
@@ -105,10 +100,12 @@ pub(crate) struct Context<'a> {
 }
 
 impl Context<'_> {
+    #[inline]
     pub(super) fn send(&mut self, request: Request) {
         self.requests.push_back((self.member, request));
     }
 
+    #[inline]
     pub(super) fn remind(&mut self, at: Time) {
         self.alarms.push((at, Alarm::Timer));
     }

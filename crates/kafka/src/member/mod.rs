@@ -38,8 +38,7 @@ use crate::config::UnhealthyWhen;
 use crate::log::{Handover, Log};
 use crate::profile::Profile;
 use crate::protocol::{Identity, Refusal, Reply, Request};
-use crate::sets::difference;
-use crate::settings::Protocol;
+use crate::sets::{Partitions, difference};
 
 /// Round trips before a first request: versions, metadata and finding the coordinator.
 const CONNECT_TRIPS: u64 = 6;
@@ -119,7 +118,7 @@ impl Member {
     }
 
     /// Starts as a member of a stable group whose last rebalance was `age` ago.
-    pub(crate) fn start_settled(&mut self, partitions: &[u32], age: Span, cx: &mut Context<'_>) {
+    pub(crate) fn start_settled(&mut self, partitions: &Partitions, age: Span, cx: &mut Context<'_>) {
         // Under the consumer protocol no rebalance ever aligned the members.
         let age = if self.is_classic() { age } else { age + self.jitter.next().within(age) };
         let assigned = cx.now - age + self.commit_latency();
@@ -134,34 +133,72 @@ impl Member {
         self.conclude(cx);
     }
 
+    /// A time that it asked for has come. Too many do no harm.
+    pub(crate) fn wake(&mut self, cx: &mut Context<'_>) {
+        if self.has_ended() {
+            return;
+        }
+        self.catch_up_on_commits(cx);
+        if self.freeze.is_none() && !self.thread.is_polling() {
+            self.pass_thread_timers(cx);
+        }
+        self.go_on(cx);
+    }
+
+    /// Its next heartbeat matters.
+    pub(crate) fn hear_news(&mut self, cx: &mut Context<'_>) {
+        if self.has_ended() {
+            return;
+        }
+        self.end_shortcut(cx);
+        self.heartbeat.expect_news(true);
+        if self.thread.is_polling() {
+            // Nothing else changes before the heartbeat.
+            return self.plan_beat(cx);
+        }
+        self.catch_up_on_commits(cx);
+        self.conclude(cx);
+    }
+
+    /// An answer, which left the coordinator after `delay`.
+    #[inline]
+    pub(crate) fn receive(&mut self, reply: Reply, delay: Span, cx: &mut Context<'_>) {
+        if self.has_ended() {
+            return;
+        }
+        self.end_shortcut(cx);
+        self.catch_up_on_commits(cx);
+        match reply {
+            Reply::Offered(partitions) => self.receive_offer(partitions, cx),
+            Reply::Rejected(refusal) => self.heed_refusal(refusal, cx),
+            Reply::Committed(answer) => self.receive_commit_answer(answer, cx),
+            Reply::Failed(_) => self.await_answer(reply, delay, cx),
+            // These are still on their way, so there is nothing to poll for.
+            Reply::Joined(_) | Reply::Synced(_) => {
+                if matches!(reply, Reply::Synced(_)) {
+                    self.send_owed_heartbeat(cx);
+                }
+                self.await_answer(reply, delay, cx);
+                return self.conclude(cx);
+            }
+        }
+        self.go_on(cx);
+    }
+
     pub(crate) fn handle(&mut self, input: Input, cx: &mut Context<'_>) {
         if self.has_ended() {
             return;
         }
-        if !matches!(input, Input::Timer) {
-            self.end_shortcut(cx);
-        }
-        if matches!(input, Input::News) && self.thread.is_polling() {
-            // Nothing else changes before the heartbeat.
-            self.heartbeat.expect_news(true);
-            return self.plan_beat(cx);
-        }
+        self.end_shortcut(cx);
         self.catch_up_on_commits(cx);
-        // News waits for a heartbeat, and these answers are still on their way.
-        let polls = !matches!(
-            input,
-            Input::News | Input::Outdated | Input::Reply(Reply::Joined(_) | Reply::Synced(_), _)
-        );
         match input {
-            Input::Timer if self.freeze.is_some() => {}
-            Input::Timer => self.pass_thread_timers(cx),
-            Input::News => self.heartbeat.expect_news(true),
             Input::Outdated => {
                 self.heartbeat.expect_news(true);
                 self.commits.is_outdated = true;
                 self.reader.hand_over(cx.now, &self.reader.partitions(), Handover::Evicted, cx.log);
+                // It learns of that only with a heartbeat or a commit.
+                return self.conclude(cx);
             }
-            Input::Reply(reply, delay) => self.receive(reply, delay, cx),
             Input::Stall(length) => self.stall += length,
             Input::TrafficChanged => {
                 self.reader.pause(cx.now, cx.log, &self.profile);
@@ -178,7 +215,11 @@ impl Member {
             Input::Freeze => self.freeze(cx),
             Input::Thaw => self.thaw(cx),
         }
-        if polls && self.freeze.is_none() {
+        self.go_on(cx);
+    }
+
+    fn go_on(&mut self, cx: &mut Context<'_>) {
+        if self.freeze.is_none() {
             self.run_thread(cx);
         }
         self.conclude(cx);
@@ -241,7 +282,7 @@ impl Member {
     }
 
     /// The partitions that it believes to be its own.
-    pub(crate) fn partitions(&self) -> Vec<u32> {
+    pub(crate) fn partitions(&self) -> Partitions {
         self.reader.partitions()
     }
 
@@ -267,26 +308,26 @@ impl Member {
     }
 
     fn is_classic(&self) -> bool {
-        self.profile.consumer.protocol == Protocol::Classic
+        self.profile.is_classic
     }
 
-    fn receive(&mut self, reply: Reply, delay: Span, cx: &mut Context<'_>) {
-        match reply {
-            Reply::Offered(partitions) => self.receive_offer(partitions, cx),
-            Reply::Rejected(refusal) => self.handle_refusal(refusal, cx),
-            Reply::Committed(answer) => self.receive_commit_answer(answer, cx),
-            Reply::Joined(_) | Reply::Synced(_) | Reply::Failed(_) => {
-                if matches!(reply, Reply::Synced(_)) {
-                    self.send_owed_heartbeat(cx);
-                }
-                self.classic.answer = Some(reply);
-                let arrival = delay + self.round_trip();
-                self.wait(arrival, cx);
-            }
+    #[inline]
+    fn await_answer(&mut self, reply: Reply, delay: Span, cx: &mut Context<'_>) {
+        self.classic.answer = Some(reply);
+        let arrival = delay + self.round_trip();
+        self.wait(arrival, cx);
+    }
+
+    /// A heartbeat or a commit was refused. Answers keep their order, so while a request to join
+    /// is out, this one is about the membership before. The real clients ignore it too.
+    fn heed_refusal(&mut self, refusal: Refusal, cx: &mut Context<'_>) {
+        let is_stale = matches!(refusal, Refusal::UnknownMember | Refusal::IllegalGeneration)
+            && (self.classic.awaits_barrier() || self.epochs.is_entering);
+        if !is_stale {
+            self.handle_refusal(refusal, cx);
         }
     }
 
-    /// A heartbeat or a commit was refused.
     fn handle_refusal(&mut self, refusal: Refusal, cx: &mut Context<'_>) {
         match refusal {
             Refusal::RebalanceInProgress => return self.classic.must_rejoin = true,
@@ -299,16 +340,28 @@ impl Member {
     }
 
     /// Schedules what the latest input has made necessary.
+    #[inline]
     fn conclude(&mut self, cx: &mut Context<'_>) {
         self.plan_beat(cx);
         self.plan_commits(cx);
-        self.report_hold_up(cx);
+        let is_unhindered = self.thread.is_polling()
+            && self.freeze.is_none()
+            && !self.commits.awaits_answer
+            && cx.now >= self.not_before.fetch;
+        if !(is_unhindered && self.load.is_unremarkable()) {
+            self.report_hold_up(cx);
+        }
         if self.profile.app.unhealthy_when == UnhealthyWhen::Rebalancing {
-            let in_callback = self.thread.batch().is_none() && self.thread.hold_up().is_some();
-            let rebalancing = !self.is_in_step() || in_callback;
-            if std::mem::replace(&mut self.load.is_rebalancing, rebalancing) != rebalancing {
-                cx.out.push(Output::HealthChanged);
-            }
+            self.report_health(cx);
+        }
+    }
+
+    #[inline(never)]
+    fn report_health(&mut self, cx: &mut Context<'_>) {
+        let in_callback = self.thread.batch().is_none() && self.thread.hold_up().is_some();
+        let rebalancing = !self.is_in_step() || in_callback;
+        if std::mem::replace(&mut self.load.is_rebalancing, rebalancing) != rebalancing {
+            cx.out.push(Output::HealthChanged);
         }
     }
 
@@ -317,6 +370,7 @@ impl Member {
         self.load.set_utilisation(self.reader.offered(cx.log) / self.profile.pace.capacity());
     }
 
+    #[inline(never)]
     fn report_hold_up(&mut self, cx: &mut Context<'_>) {
         let waits = self.commits.awaits_answer || cx.now < self.not_before.fetch;
         let (hold_up, unserved) = match self.thread.hold_up() {
@@ -380,6 +434,7 @@ impl Member {
     }
 
     /// From a request to the moment at which a thread acts on the answer.
+    #[inline]
     fn round_trip(&mut self) -> Span {
         let draw = self.jitter.next();
         self.profile.timing.network.sample(draw) + self.jitter.wake_ups(1, draw.fork(0))

@@ -10,6 +10,7 @@ use crate::config::{Commit, OnUnreadable};
 use crate::pace::PROMPT;
 
 impl Member {
+    #[inline(never)]
     pub(super) fn pass_thread_timers(&mut self, cx: &mut Context<'_>) {
         let Thread::Away(absence) = &mut self.thread else { return };
         if let Task::Batch { drains_at, stalled_until, .. } = &mut absence.task {
@@ -64,7 +65,9 @@ impl Member {
 
     /// Does all that the application can do at this instant.
     pub(super) fn run_thread(&mut self, cx: &mut Context<'_>) {
-        while self.may_step_in_background() && self.protocol_step(cx) {}
+        if self.profile.is_librdkafka() {
+            self.step_in_background(cx);
+        }
         while self.is_free() && self.step(cx) {}
         if self.is_free() && self.life.is_running() {
             self.read(cx);
@@ -76,6 +79,11 @@ impl Member {
     }
 
     /// librdkafka takes each step on a thread of its own, unless it is one for the callback.
+    #[inline(never)]
+    fn step_in_background(&mut self, cx: &mut Context<'_>) {
+        while self.may_step_in_background() && self.protocol_step(cx) {}
+    }
+
     fn may_step_in_background(&self) -> bool {
         let needs_callback = || {
             if self.is_classic() {
@@ -84,18 +92,19 @@ impl Member {
                 self.epochs.needs_callback()
             }
         };
-        self.profile.is_librdkafka()
-            && (self.thread.batch().is_some() || self.commits.awaits_answer)
+        (self.thread.batch().is_some() || self.commits.awaits_answer)
             && !(self.profile.has_listener() && needs_callback())
             && !self.is_lost
             && self.life.is_running()
     }
 
+    #[inline]
     fn protocol_step(&mut self, cx: &mut Context<'_>) -> bool {
         if self.is_classic() { self.classic_step(cx) } else { self.epochs_step(cx) }
     }
 
     /// Takes one step, and says whether there was one to take.
+    #[inline]
     fn step(&mut self, cx: &mut Context<'_>) -> bool {
         if !self.life.is_running() {
             return self.closing_step(cx);
@@ -118,6 +127,7 @@ impl Member {
         }
     }
 
+    #[inline]
     fn read(&mut self, cx: &mut Context<'_>) {
         let has_nothing_to_do = self.reader.is_empty() && self.stall == Span::ZERO;
         if has_nothing_to_do
@@ -130,6 +140,16 @@ impl Member {
         if self.commits.awaits_answer {
             return self.reader.pause(cx.now, cx.log, &self.profile);
         }
+        let streams_on = self.reader.streams_all()
+            && self.stall == Span::ZERO
+            && self.profile.app.unreadable.is_none();
+        if !streams_on {
+            self.poll(cx);
+        }
+    }
+
+    #[inline(never)]
+    fn poll(&mut self, cx: &mut Context<'_>) {
         if (!self.is_classic() || self.classic.is_in_generation())
             && let Err(fatal) = self.reader.learn_offsets(cx.now, cx.offsets, cx.log, &self.profile)
         {

@@ -73,10 +73,13 @@ impl Member {
     }
 
     /// Something has happened, so it goes back to single batches.
+    #[inline]
     pub(super) fn end_shortcut(&mut self, cx: &mut Context<'_>) {
         self.quiet_batches = 0;
         self.reader.is_recovering = true;
-        self.split_batches(cx);
+        if !self.thread.is_polling() {
+            self.split_batches(cx);
+        }
     }
 
     /// Books the batches of a shortcut that are done, and takes the one in hand by itself.

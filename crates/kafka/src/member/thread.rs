@@ -4,6 +4,7 @@ use rollcast_engine::Time;
 
 use super::batch::{Batch, Steady};
 use super::message::HoldUp;
+use crate::sets::Partitions;
 
 pub(super) enum Thread {
     /// Inside `poll()`, or streaming: it acts on news at once.
@@ -27,7 +28,7 @@ pub(super) enum Task {
         stalled_until: Option<Time>,
     },
     /// A rebalance callback, after which these partitions are served.
-    Callback(Option<Vec<u32>>),
+    Callback(Option<Partitions>),
 }
 
 impl Thread {

@@ -4,14 +4,18 @@ use std::cmp::Reverse;
 
 use rollcast_engine::Stream;
 
-use super::{Change, Members, Set, Update};
-use crate::{Amount, Phase, Pod, PodId, RevisionId, Slot, Template};
+use super::members::Change;
+use crate::catalog::{RevisionId, Template};
+use crate::config::Amount;
+use crate::ids::{PodId, Slot};
+use crate::message::Update;
+use crate::pod::{Phase, Pod};
 
 const DEFAULT_AMOUNT: Amount = Amount::Percent(25);
 
 /// A Deployment's ReplicaSets, oldest first.
 #[derive(Clone, Debug, Default)]
-pub(super) struct ReplicaSets {
+pub(crate) struct ReplicaSets {
     all: Vec<ReplicaSet>,
     /// The replica count that they were last sized for, and that count with its surge.
     sized_for: (usize, usize),
@@ -24,15 +28,23 @@ struct ReplicaSet {
     available: usize,
 }
 
-pub(super) fn changes(
-    set: &Set,
+/// What a Deployment's object asks for.
+pub(super) struct Goal {
+    pub(super) replicas: u32,
+    pub(super) revision: RevisionId,
+    pub(super) update: Update,
+}
+
+/// `members` come oldest first.
+pub(super) fn changes<'a>(
+    set: &Goal,
     replica_sets: &mut ReplicaSets,
     template: &Template,
-    members: &Members<'_>,
+    members: impl Iterator<Item = (PodId, &'a Pod)>,
     draws: Stream,
 ) -> Vec<Change> {
     // A terminating pod counts for nothing, so deleting it frees its place at once.
-    let mut pods: Vec<_> = members.iter().copied().filter(|(_, pod)| !pod.terminating).collect();
+    let mut pods: Vec<_> = members.filter(|(_, pod)| !pod.terminating).collect();
     let (surge, unavailable) = limits(template, set.replicas);
     let (replicas, most) = (set.replicas as usize, (set.replicas as usize).saturating_add(surge));
     replica_sets.count(set, &pods);
@@ -83,7 +95,7 @@ impl ReplicaSets {
     }
 
     /// Takes stock, and adds the ReplicaSets of a new template and of adopted pods.
-    fn count(&mut self, set: &Set, pods: &[(PodId, &Pod)]) {
+    fn count(&mut self, set: &Goal, pods: &[(PodId, &Pod)]) {
         self.all.iter_mut().for_each(|replica_set| replica_set.available = 0);
         for (_, pod) in pods {
             self.of(pod.revision).available += usize::from(pod.available);
@@ -172,7 +184,7 @@ impl ReplicaSets {
     }
 }
 
-fn count_of(revision: RevisionId, pods: &Members<'_>) -> usize {
+fn count_of(revision: RevisionId, pods: &[(PodId, &Pod)]) -> usize {
     pods.iter().filter(|(_, pod)| pod.revision == revision).count()
 }
 

@@ -4,12 +4,11 @@ mod probes;
 
 use rollcast_engine::{Span, Time};
 
-use crate::message::Alarm;
-use crate::pod::Stop;
-use crate::{
-    Cluster, Death, Fault, Life, Output, Phase, PodId, Process, ProcessId, Report, RevisionId,
-    Signal, Stage, Timer,
-};
+use crate::catalog::RevisionId;
+use crate::cluster::Cluster;
+use crate::ids::{PodId, ProcessId};
+use crate::message::{Alarm, Death, Fault, Output, Report, Signal, Stage, remind};
+use crate::pod::{Life, Phase, Process, Stop};
 
 /// However long the hook took, the process gets this long after SIGTERM.
 const LEAST_GRACE: Span = Span::from_secs(2);
@@ -19,24 +18,14 @@ const BACKOFF_RESET: Span = Span::from_secs(600);
 const NODE_MONITOR_GRACE: Span = Span::from_secs(50);
 const UNREACHABLE_TOLERATION: Span = Span::from_secs(300);
 
-/// What is wrong with the revisions after the first.
-#[derive(Default)]
-pub(crate) struct Trouble {
-    slow_start: Span,
-    crash_after: Option<Span>,
-}
-
-fn remind(at: Time, alarm: Alarm, out: &mut Vec<Output>) {
-    out.push(Output::Remind(at, Timer(alarm)));
-}
-
 impl Cluster {
     /// Gives a first pod the process that it has long been running.
     pub(crate) fn adopt_running(&mut self, since: Time, pod: PodId) {
         let process = self.add_process(since, pod);
         let row = &mut self.processes[process];
         (row.life, row.serving, row.past_startup_probe) = (Life::Running, true, true);
-        (self.pods[pod].ready, self.pods[pod].available) = (true, true);
+        self.pods[pod].ready = true;
+        self.set_available(pod, true);
         self.ready.push(pod);
     }
 

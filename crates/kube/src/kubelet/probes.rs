@@ -2,9 +2,11 @@
 
 use rollcast_engine::{Span, Ticker, Time};
 
-use super::remind;
-use crate::message::Alarm;
-use crate::{Cluster, Life, Output, PodId, Probe, ProcessId, Stage};
+use crate::cluster::Cluster;
+use crate::config::Probe;
+use crate::ids::{PodId, ProcessId};
+use crate::message::{Alarm, Output, Stage, remind};
+use crate::pod::Life;
 
 #[derive(Clone, Copy)]
 enum Purpose {
@@ -64,7 +66,7 @@ impl Cluster {
                 out.push(Output::Changed(self.processes[process].pod));
             }
             Alarm::Available(pod, epoch) if self.pods[pod].readiness_epoch == epoch => {
-                self.pods[pod].available = true;
+                self.set_available(pod, true);
                 out.push(Output::Changed(pod));
             }
             _ => {}
@@ -80,30 +82,32 @@ impl Cluster {
         }
         let min_ready = self.catalog.templates[row.spec].min_ready;
         row.ready = !row.ready;
-        row.available = row.ready && min_ready == Span::ZERO;
+        let available = row.ready && min_ready == Span::ZERO;
         row.readiness_epoch += 1;
         row.ready_since = now;
         out.push(Output::Changed(pod));
         if row.ready {
             out.push(Output::Reached(pod, Stage::Ready));
-            if !row.available {
+            if !available {
                 remind(now + min_ready, Alarm::Available(pod, row.readiness_epoch), out);
             }
         }
+        self.set_available(pod, available);
     }
 
     /// The API keeps whole seconds, so a controller that looks for another reason can find a pod
     /// available up to a second before its own timer would.
     pub(crate) fn notice_available(&mut self, now: Time, out: &mut Vec<Output>) {
-        for &pod in &self.ready {
+        self.unavailable.retain(|&pod| {
             let row = &mut self.pods[pod];
-            if !row.available {
+            if row.ready {
                 let on_clock = row.ready_since - Time::ZERO + self.draws.clock_phase;
                 let recorded = row.ready_since - (on_clock - on_clock.whole_secs());
                 row.available = now >= recorded + self.catalog.templates[row.spec].min_ready;
                 out.extend(row.available.then_some(Output::Changed(pod)));
             }
-        }
+            !row.available
+        });
     }
 
     /// When a probe that gives the same answer from `now` on reaches its threshold.

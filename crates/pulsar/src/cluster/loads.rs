@@ -49,6 +49,8 @@ pub(crate) struct Loads {
     factor: f64,
     caught_up_at: Time,
     scrapes: Ticker,
+    /// As of the last change to any broker.
+    latest_scrape: Time,
     /// The brokers whose strain has changed, until their bundles are told.
     changed: Vec<ProcessId>,
     total: f64,
@@ -65,6 +67,7 @@ impl Loads {
             factor: cx.traffic,
             caught_up_at: Time::ZERO,
             scrapes: Ticker::new(Time::ZERO + phase, interval),
+            latest_scrape: Time::ZERO + phase - interval,
             changed: Vec::new(),
             total: 0.0,
             pile_ups: Vec::new(),
@@ -188,10 +191,13 @@ impl Loads {
     }
 
     fn advance(&mut self, process: ProcessId, cx: &mut Cx<'_>) {
-        let (volume, scrape) = (self.volume(process, cx.now), self.last_scrape(cx.now));
-        let carried = self.all.entry(process);
-        let arrears = carried.arrears_at(cx.now);
-        books::record_load(carried.load, (cx.now - carried.since).as_secs_f64(), cx);
+        if cx.now >= self.latest_scrape + self.scrapes.period() {
+            self.latest_scrape = self.last_scrape(cx.now);
+        }
+        let (scrape, carried) = (self.latest_scrape, self.all.entry(process));
+        let (seconds, arrears) = ((cx.now - carried.since).as_secs_f64(), carried.arrears_at(cx.now));
+        let volume = carried.volume + carried.flow.scaled(self.factor * seconds);
+        books::record_load(carried.load, seconds, cx);
         if carried.arrears > 0.0 && arrears == 0.0 && carried.load < 1.0 {
             let drained =
                 carried.since + Span::from_secs_f64(carried.arrears / (1.0 - carried.load));

@@ -15,14 +15,15 @@ pub(super) struct Processor<J> {
     clock: Time,
     /// The seconds of work that a load would have had, had it always been running.
     attained: f64,
-    running: u64,
+    running: i64,
+    next_end: Option<Time>,
     /// Each job with the `attained` at which it ends, and its number of loads.
     jobs: BinaryHeap<Reverse<(OrderedFloat<f64>, J, u32)>>,
 }
 
 impl<J: Ord> Default for Processor<J> {
     fn default() -> Self {
-        Self { clock: Time::ZERO, attained: 0.0, running: 0, jobs: BinaryHeap::new() }
+        Self { clock: Time::ZERO, attained: 0.0, running: 0, next_end: None, jobs: BinaryHeap::new() }
     }
 }
 
@@ -33,24 +34,32 @@ impl<J: Ord> Processor<J> {
             self.attained += (from - self.clock).as_secs_f64() / self.running as f64;
         }
         self.clock = self.clock.max(from);
-        self.running += u64::from(loads);
+        self.running += i64::from(loads);
         self.jobs.push(Reverse((OrderedFloat(self.attained + work), job, loads)));
+        self.plan();
     }
 
     /// When the next job ends, unless more come first.
     pub(super) fn next_end(&self) -> Option<Time> {
-        let Reverse((OrderedFloat(ends), ..)) = self.jobs.peek()?;
-        let left = (ends - self.attained).max(0.0) * self.running as f64;
-        Some(self.clock + Span::from_secs_f64(left))
+        self.next_end
     }
 
     /// A job that has ended by `now`.
+    #[inline]
     pub(super) fn take_ended(&mut self, now: Time) -> Option<J> {
-        self.clock = self.next_end().filter(|&end| end <= now)?;
+        self.clock = self.next_end.filter(|&end| end <= now)?;
         let Reverse((OrderedFloat(ends), job, loads)) = self.jobs.pop()?;
-        self.running -= u64::from(loads);
+        self.running -= i64::from(loads);
         self.attained = ends;
+        self.plan();
         Some(job)
+    }
+
+    fn plan(&mut self) {
+        self.next_end = self.jobs.peek().map(|Reverse((OrderedFloat(ends), ..))| {
+            let left = (ends - self.attained).max(0.0) * self.running as f64;
+            self.clock + Span::from_secs_f64(left)
+        });
     }
 }
 

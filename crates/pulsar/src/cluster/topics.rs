@@ -277,7 +277,14 @@ impl Topics {
     }
 
     /// Takes note of the bundles that the processor has finished by now.
+    #[inline]
     fn collect(&mut self, process: ProcessId, cx: &Cx<'_>, out: &mut Outbox) {
+        if self.brokers[process].processor.next_end().is_some_and(|end| end <= cx.now) {
+            self.take_ended(process, cx, out);
+        }
+    }
+
+    fn take_ended(&mut self, process: ProcessId, cx: &Cx<'_>, out: &mut Outbox) {
         while let Some((id, count)) = self.brokers[process].processor.take_ended(cx.now) {
             if self.bundles[id].count == count {
                 self.bundles[id].awaits_processor = false;

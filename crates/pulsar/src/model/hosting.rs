@@ -68,6 +68,7 @@ impl Pulsar {
         }
     }
 
+    #[cold]
     pub(super) fn split(
         &mut self,
         bundle: BundleId,

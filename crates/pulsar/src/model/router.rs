@@ -21,6 +21,9 @@ impl Pulsar {
                 match message {
                     // One look at every bundle, once the others are through, answers any number.
                     Message::ChangedAll => all_changed = true,
+                    Message::Changed(bundle) => {
+                        self.clients.account(bundle, &self.managers, network!(self, cx))
+                    }
                     _ => self.route(message, cx),
                 }
             }
@@ -133,9 +136,6 @@ impl Pulsar {
         let (Facts { bundles, brokers, registry, topics, meters, .. }, out) =
             (&mut self.facts, &mut self.outbox);
         match message {
-            Message::Changed(bundle) => {
-                self.clients.account(bundle, &self.managers, network!(self, cx))
-            }
             Message::Decided(bundle) => self.reconsider(bundle, cx),
             Message::Close { bundle, host, trigger, fences } => {
                 let is_clean = brokers.is_running(host);
@@ -190,6 +190,7 @@ impl Pulsar {
     }
 
     /// The messages that the load manager of the broker in question deals with.
+    #[inline(never)]
     fn route_to_manager(&mut self, message: Message, cx: &mut Cx<'_>) {
         use Manager::{Extensible as Ext, Modular};
         use Message as M;
@@ -263,6 +264,7 @@ impl Pulsar {
     }
 
     /// Closes the broker's topics, and its connections unless it is silent.
+    #[inline(never)]
     fn disconnect(&mut self, process: ProcessId, trigger: Trigger, cx: &mut Cx<'_>) {
         for bundle in self.facts.topics.hosted(process).to_vec() {
             self.route(Message::Close { bundle, host: process, trigger, fences: false }, cx);
@@ -272,6 +274,7 @@ impl Pulsar {
         }
     }
 
+    #[inline(never)]
     fn end(
         &mut self,
         process: ProcessId,

@@ -7,6 +7,7 @@ use crate::settings::Manager;
 use crate::store;
 
 impl Pulsar {
+    #[inline(never)]
     pub(super) fn route_store(&mut self, input: store::Input, cx: &mut Cx<'_>) {
         let mut outputs = Vec::new();
         self.facts.store.handle(cx.now, input, &mut outputs);

@@ -15,8 +15,8 @@ use crate::settings::{Conf, Manager, Placement, Release};
 
 pub(super) struct Placer {
     memories: Table<ProcessId, Memory>,
-    /// Kept for its allocation.
-    counts: Vec<u32>,
+    /// How many bundles of one namespace each broker has, within one choice. Else all are zero.
+    counts: Table<ProcessId, u32>,
     choices: Table<BundleId, u32>,
     random: Stream,
 }
@@ -48,7 +48,7 @@ impl Placer {
     pub(super) fn new(draws: &Draws) -> Self {
         Self {
             memories: Table::default(),
-            counts: Vec::new(),
+            counts: Table::default(),
             choices: Table::default(),
             random: draws.stream("pulsar.placement"),
         }
@@ -109,16 +109,8 @@ impl Placer {
             });
         }
         if conf.balancing.distributes_evenly {
-            let counts = &mut self.counts;
-            counts.clear();
-            counts.resize(candidates.len(), 0);
-            for source in
-                view.counts(row.namespace).into_iter().chain(memory.counts.get(&row.namespace))
-            {
-                source.add_to(&candidates, counts);
-            }
-            let (fewest, mut counts) = (counts.iter().copied().min(), counts.iter().copied());
-            candidates.retain(|_| counts.next() == fewest);
+            let sources = [view.counts(row.namespace), memory.counts.get(&row.namespace)];
+            keep_emptiest(&mut candidates, sources, &mut self.counts);
         }
         if conf.balancing.prefers_later_versions {
             prefer_latest(&mut candidates, env.cx.pods);
@@ -243,6 +235,28 @@ impl Memory {
         }
         request.planned.filter(fits).or(any)
     }
+}
+
+/// Keeps the candidates, which ascend, whose numbers in `sources` add up to least.
+fn keep_emptiest(
+    candidates: &mut Vec<ProcessId>,
+    sources: [Option<&Counts>; 2],
+    counts: &mut Table<ProcessId, u32>,
+) {
+    let Some(&last) = candidates.last() else { return };
+    counts.entry(last);
+    let entries = || sources.iter().flatten().flat_map(|source| source.entries());
+    entries().for_each(|&(broker, count)| *counts.entry(broker) += count);
+    let fewest = candidates.iter().fold(u32::MAX, |fewest, &broker| fewest.min(counts[broker]));
+    // Which ones stay is as good as random, so this avoids a branch for each.
+    let mut kept = 0;
+    for place in 0..candidates.len() {
+        let broker = candidates[place];
+        candidates[kept] = broker;
+        kept += usize::from(counts[broker] == fewest);
+    }
+    candidates.truncate(kept);
+    entries().for_each(|&(broker, _)| counts[broker] = 0);
 }
 
 #[inline]

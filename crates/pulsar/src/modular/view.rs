@@ -82,15 +82,8 @@ impl Counts {
         }
     }
 
-    /// Adds each of `brokers`' numbers, in order of their ids, to its place in `totals`.
-    pub(super) fn add_to(&self, brokers: &[ProcessId], totals: &mut [u32]) {
-        let mut place = 0;
-        for &(broker, count) in &self.0 {
-            place += brokers[place..].iter().take_while(|&&other| other < broker).count();
-            if brokers.get(place) == Some(&broker) {
-                totals[place] += count;
-            }
-        }
+    pub(super) fn entries(&self) -> &[(ProcessId, u32)] {
+        &self.0
     }
 }
 

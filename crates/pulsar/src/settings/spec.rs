@@ -35,9 +35,10 @@ impl Sizes {
     }
 
     /// What the broker in `slot` can carry. Any beyond the last group are of its size.
+    #[inline]
     pub(super) fn capacity(&self, slot: Slot) -> Capacity {
-        let group = self.0.partition_point(|&(end, _)| end <= slot.0);
-        self.0[group.min(self.0.len() - 1)].1
+        let all_but_last = &self.0[..self.0.len() - 1];
+        self.0[all_but_last.partition_point(|&(end, _)| end <= slot.0)].1
     }
 }
 
@@ -81,6 +82,7 @@ impl Spec {
         Timeouts { requested: self.conf.session.timeout, expires_after }
     }
 
+    #[inline]
     pub(crate) fn capacity(&self, slot: Slot) -> Capacity {
         self.sizes.capacity(slot)
     }

@@ -85,7 +85,10 @@ pub(crate) fn run<W: Workload>(
                 if let Some(ended) = script.fire(index as usize, phases.current(), &mut simulator) {
                     phases.end(ended, &mut simulator);
                 }
-                phases.wake(simulator.now(), &mut simulator);
+                // Nobody tells an operator of a fault. They see it in the pods, or at their next look.
+                if plan.actions[index as usize].is_step {
+                    phases.wake(simulator.now(), &mut simulator);
+                }
             }
             Event::Recover(index) => script.recover(index as usize, &mut simulator),
             Event::Traffic => {

@@ -273,9 +273,11 @@ impl<'p, W: Workload> Simulator<'p, W> {
     /// Reports go first, so that a process that has exited is sent nothing more.
     fn pump(&mut self) {
         loop {
-            for (tier, process, report) in std::mem::take(&mut self.around.reports) {
+            for at in 0..self.around.reports.len() {
+                let (tier, process, report) = self.around.reports[at];
                 self.feed(tier, Input::Report(process, report));
             }
+            self.around.reports.clear();
             let Some((tier, output)) = self.outputs.pop_front() else { return };
             let Surroundings { queue, tiers, ledger, .. } = &mut self.around;
             self.observers[tier].see(queue.now(), output, &tiers[tier], ledger);

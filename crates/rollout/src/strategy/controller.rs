@@ -14,8 +14,8 @@ impl PodStrategy for Controller {
             return Progress::Waiting(waiting);
         }
         let kept = if self.0 == Update::Rolling { view.partition } else { 0 };
-        let set = view.main_set();
-        let has_old = || view.old_pods().any(|(_, pod)| pod.set == set && pod.slot.0 >= kept);
+        let old = view.pods.outdated_in(view.main_set());
+        let has_old = || view.awaited(old).any(|(_, pod)| pod.slot.0 >= kept);
         view.unavailable()
             .or_else(|| has_old().then_some(waiting))
             .map_or(Progress::Done, Progress::Waiting)

@@ -89,16 +89,19 @@ impl View<'_> {
 
     /// The pods of other revisions, with the terminating ones that their controller waits for.
     pub fn old_pods(&self) -> impl Iterator<Item = (PodId, &Pod)> {
-        self.awaited().filter(|(_, pod)| pod.revision != self.revision)
+        self.awaited(self.pods.live()).filter(|(_, pod)| pod.revision != self.revision)
     }
 
     /// A Deployment stops counting a pod once it is deleted, and so does `kubectl rollout status`.
-    fn awaited(&self) -> impl DoubleEndedIterator<Item = (PodId, &Pod)> + Clone {
+    pub(crate) fn awaited<'p>(
+        &self,
+        pods: impl Iterator<Item = (PodId, &'p Pod)>,
+    ) -> impl Iterator<Item = (PodId, &'p Pod)> {
         let replaces = self.pods.catalog().template(self.revision).kind == Kind::Deployment;
         let is_written_off = move |pod: &Pod| {
             replaces && pod.terminating && self.pods.sets()[pod.set].update != Update::Recreate
         };
-        self.pods.live().filter(move |(_, pod)| !is_written_off(pod))
+        pods.filter(move |(_, pod)| !is_written_off(pod))
     }
 
     /// The first `count` of `pods` in `order`. The leader is never in a batch with others under
@@ -124,10 +127,11 @@ impl View<'_> {
     /// What keeps the main controller from having all its pods available, if anything.
     pub fn unavailable(&self) -> Option<Reason> {
         let set = self.main_set();
-        let members = self.awaited().filter(|(_, pod)| pod.set == set);
-        let waiting = members.clone().rev().find(|(_, pod)| !pod.available);
+        let unavailable = self.pods.unavailable().rev().filter(|(_, pod)| pod.set == set);
+        let waiting = self.awaited(unavailable.clone()).next();
         waiting.map(|(id, _)| Reason::availability(id, self.pods)).or_else(|| {
-            (members.count() != self.replicas as usize).then_some(Reason::new("the controller"))
+            let available = self.pods.count_in(set) - unavailable.count();
+            (available != self.replicas as usize).then_some(Reason::new("the controller"))
         })
     }
 }

@@ -6,13 +6,16 @@
 mod batches;
 mod leaders;
 
+use std::ops::Range;
+
 use rollcast_engine::{Span, Time};
 
 use super::batch::{Poll, Reading};
 use crate::log::{Handover, Log, Offsets};
 use crate::pace::PROMPT;
 use crate::profile::Profile;
-use crate::protocol::Fatal;
+use crate::protocol::{Fatal, Positions};
+use crate::sets::Partitions;
 use crate::settings::Reset;
 
 /// Slack for rounding, when asking whether a whole record has arrived.
@@ -58,6 +61,8 @@ struct Stream {
 pub(super) struct Reader {
     /// In order of partition.
     cursors: Vec<Cursor>,
+    /// The partitions of those.
+    held: Partitions,
     unknown: usize,
     stream: Option<Stream>,
     slices: Vec<Slice>,
@@ -77,21 +82,15 @@ impl Cursor {
     }
 
     /// Processes its backlog at once, and then each record as it arrives.
-    #[inline]
+    #[inline(always)]
     fn begin_stream(&mut self, now: Time, log: &mut Log, profile: &Profile) {
-        let from = std::mem::replace(&mut self.position, now);
-        process(
-            now,
-            &Slice { partition: self.partition, from, to: now, drain: 0.0 },
-            now,
-            log,
-            profile,
-        );
-        log.begin_stream(now, self.partition);
+        let (partition, from) = (self.partition, std::mem::replace(&mut self.position, now));
+        skip_unreadable(now, partition, from..now, log, profile);
+        log.resume_stream(now, partition, from);
     }
 
     /// While it streams, its position is where the stream began.
-    #[inline]
+    #[inline(always)]
     fn end_stream(&mut self, now: Time, reached: Time, log: &mut Log, profile: &Profile) {
         let Self { partition, position: since, .. } = *self;
         log.end_stream(now, partition, since, reached);
@@ -103,13 +102,17 @@ impl Cursor {
 }
 
 impl Reader {
-    pub(super) fn partitions(&self) -> Vec<u32> {
-        self.cursors.iter().map(|cursor| cursor.partition).collect()
+    pub(super) fn partitions(&self) -> Partitions {
+        self.held.clone()
     }
 
-    pub(super) fn holds_exactly(&self, partitions: &[u32]) -> bool {
-        self.cursors.len() == partitions.len()
-            && self.cursors.iter().zip(partitions).all(|(cursor, &at)| cursor.partition == at)
+    pub(super) fn holds_exactly(&self, partitions: &Partitions) -> bool {
+        self.held == *partitions
+    }
+
+    /// Whether it streams, and has no partition whose offset it has yet to learn.
+    pub(super) fn streams_all(&self) -> bool {
+        self.stream.is_some() && self.unknown == 0
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -133,9 +136,9 @@ impl Reader {
 
     /// Says why their next owners will repeat its work, where it is the furthest ahead.
     pub(super) fn hand_over(&self, now: Time, partitions: &[u32], why: Handover, log: &mut Log) {
-        let mut leaving = partitions.iter().peekable();
+        let is_all = partitions.len() == self.cursors.len();
         for cursor in &self.cursors {
-            if leaving.next_if_eq(&&cursor.partition).is_some()
+            if (is_all || partitions.binary_search(&cursor.partition).is_ok())
                 && cursor.has_position()
                 && (self.stream.is_some() && cursor.offset == Offset::Known
                     || cursor.position >= log.processed(now, cursor.partition))
@@ -145,12 +148,17 @@ impl Reader {
         }
     }
 
-    pub(super) fn add(&mut self, now: Time, partitions: &[u32], log: &mut Log, profile: &Profile) {
+    pub(super) fn add(&mut self, now: Time, partitions: &Partitions, log: &mut Log, profile: &Profile) {
         self.pause(now, log, profile);
         let cursor =
             |&partition| Cursor { partition, offset: Offset::Unknown, position: now, fetched: now };
         self.cursors.extend(partitions.iter().map(cursor));
-        self.cursors.sort_by_key(|cursor| cursor.partition);
+        if self.held.is_empty() {
+            self.held = partitions.clone();
+        } else {
+            self.cursors.sort_by_key(|cursor| cursor.partition);
+            self.list_cursors();
+        }
         self.unknown += partitions.len();
         self.is_recovering = true;
     }
@@ -163,8 +171,12 @@ impl Reader {
         profile: &Profile,
     ) {
         self.pause(now, log, profile);
-        let mut leaving = partitions.iter().peekable();
-        self.cursors.retain(|cursor| leaving.next_if_eq(&&cursor.partition).is_none());
+        if partitions.len() == self.cursors.len() {
+            self.cursors.clear();
+        } else {
+            self.cursors.retain(|cursor| partitions.binary_search(&cursor.partition).is_err());
+        }
+        self.list_cursors();
         self.unknown = self.cursors.iter().filter(|cursor| !cursor.has_position()).count();
         self.has_backlog &= !self.cursors.is_empty();
     }
@@ -203,9 +215,23 @@ impl Reader {
         )
     }
 
+    /// The same, to be sent.
+    #[inline]
+    pub(super) fn positions(&self, now: Time, profile: &Profile) -> Positions {
+        let streams = self.stream.is_some();
+        let is_level = |at: &Cursor| at.offset == Offset::Known && (streams || at.position == now);
+        if self.slices.is_empty() && self.cursors.iter().all(is_level) {
+            return Positions::Level(self.partitions(), now);
+        }
+        Positions::Each(self.offsets(now, profile).collect())
+    }
+
     /// Stops streaming, with everything processed.
+    #[inline]
     pub(super) fn pause(&mut self, now: Time, log: &mut Log, profile: &Profile) {
-        self.end_stream(now, now, log, profile);
+        if self.stream.is_some() {
+            self.end_stream(now, now, log, profile);
+        }
     }
 
     /// Stops streaming, with the records since `reached` not processed.
@@ -319,6 +345,10 @@ impl Reader {
         self.stream = Some(Stream { suits_all, cycle });
     }
 
+    fn list_cursors(&mut self) {
+        self.held = self.cursors.iter().map(|cursor| cursor.partition).collect();
+    }
+
     fn buffered(&self, log: &Log) -> f64 {
         self.known().map(|at| log.records(at.partition, at.position, at.fetched)).sum()
     }
@@ -343,8 +373,13 @@ fn reset(now: Time, partition: u32, log: &mut Log, profile: &Profile) -> Result<
 #[inline]
 fn process(now: Time, slice: &Slice, begun: Time, log: &mut Log, profile: &Profile) {
     let &Slice { partition, from, to, .. } = slice;
-    if let Some(until) = profile.unreadable_until(partition, log) {
-        log.skip(partition, log.unprocessed(now, partition, from, to.min(until)));
-    }
+    skip_unreadable(now, partition, from..to, log, profile);
     log.process(now, partition, from, to, begun);
+}
+
+#[inline]
+fn skip_unreadable(now: Time, partition: u32, offsets: Range<Time>, log: &mut Log, profile: &Profile) {
+    if let Some(until) = profile.unreadable_until(partition, log) {
+        log.skip(partition, log.unprocessed(now, partition, offsets.start, offsets.end.min(until)));
+    }
 }

@@ -16,6 +16,7 @@ mod splice;
 mod suggest;
 mod text;
 
+pub use de::keys_of;
 pub use diagnostic::{Diagnostic, Fault};
 pub use layout::Layout;
 pub use node::{Entry, Node, Value};
@@ -25,5 +26,5 @@ pub use path::{Path, Step};
 pub use scalar::{parse_bool, parse_number, quote};
 pub use source::{Origin, Saved, Source};
 pub use splice::{Address, Obstacle, Splice, block_yaml, splice, with_value};
-pub use suggest::{closest, slip_for, suggest};
+pub use suggest::{closest, slip_for, squash, suggest};
 pub use text::{looks_secret, printable};

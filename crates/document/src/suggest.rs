@@ -39,6 +39,6 @@ pub fn suggest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
 }
 
 /// Without letter case and word separators: `On_Delete` is `ondelete`.
-pub(crate) fn squash(word: &str) -> String {
+pub fn squash(word: &str) -> String {
     word.chars().filter(|c| !matches!(c, '-' | '_' | ' ')).flat_map(char::to_lowercase).collect()
 }

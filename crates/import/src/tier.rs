@@ -17,6 +17,14 @@ impl System {
             Self::Kafka => "kafka",
         }
     }
+
+    /// What is served or not, and what that belongs to.
+    pub fn unit_names(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Pulsar => ("bundle", "namespace"),
+            Self::Kafka => ("partition", "topic"),
+        }
+    }
 }
 
 /// Pods of one kind. A system's come in the order in which its makers say to upgrade them.

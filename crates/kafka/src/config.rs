@@ -1,6 +1,7 @@
 //! The scenario's `kafka` block, as the user writes it.
 
 use rollcast_engine::{Span, Timing};
+use rollcast_rollout::config::OnSigterm;
 use rollcast_rollout::{Bytes, NativeSettings};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -147,19 +148,6 @@ pub enum Commit {
     AfterBatch,
     /// As soon as a poll returns, so a crash loses the batch.
     BeforeProcessing,
-}
-
-/// What SIGTERM does.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum OnSigterm {
-    /// After `timing.shutdown`, each member finishes its batch, commits and closes.
-    #[default]
-    Graceful,
-    /// Nothing, as when a shell swallows it.
-    Ignored,
-    /// The process exits at once, without closing its consumers.
-    Exit,
 }
 
 /// Whether `close()` leaves the group.

@@ -3,7 +3,9 @@
 use rollcast_engine::Span;
 use rollcast_kube::{Kind, SpecId, Template};
 use rollcast_ledger::TierId;
-use rollcast_rollout::{Dial, Fix, HasSetup, Knob, Overview, Phase, Plan, Procedure, Workload};
+use rollcast_rollout::{
+    Dial, Fix, HasSetup, Knob, Overview, Phase, Plan, Procedure, SettingPaths, Workload,
+};
 
 use crate::cluster::config::KafkaTiers;
 use crate::cluster::{self, BROKERS};
@@ -11,6 +13,26 @@ use crate::config::KafkaConfig;
 use crate::findings::{Deployed, fixes};
 use crate::profile::Spec;
 use crate::settings::{Protocol, millis};
+
+pub(crate) const PATHS: SettingPaths = SettingPaths {
+    replicas: "kafka.replicas",
+    native: &["kafka.consumer.", "kafka.broker."],
+    read_at_start: &["kafka.consumer.", "kafka.app."],
+    operators_own: &[
+        "kafka.consumer.",
+        "kafka.app.on_sigterm",
+        "kafka.app.ready_when",
+        "kafka.app.unhealthy_when",
+        "kafka.app.commit",
+        "kafka.app.shutdown_phase_timeout",
+    ],
+    measured_by: &[
+        (".assign", "Time the application's onPartitionsAssigned callback."),
+        (".revoke", "Time the application's onPartitionsRevoked callback."),
+        (".record", "Divide the time that the listener takes for a batch by its records."),
+        (".batch", "Time the listener on a batch of one record."),
+    ],
+};
 
 impl<W: Workload<Spec = Spec>> Deployed for Plan<W> {
     fn first_spec(&self) -> &Spec {

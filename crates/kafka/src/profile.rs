@@ -10,7 +10,7 @@ use crate::config::{
 };
 use crate::log::Log;
 use crate::pace::Pace;
-use crate::settings::{Protocol, Broker, Consumer, Reset, Side, known_names};
+use crate::settings::{Broker, Consumer, Protocol, Reset, Side, known_names};
 use crate::timings::Timings;
 use crate::topics::{Shape, Topics};
 

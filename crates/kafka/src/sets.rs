@@ -8,6 +8,28 @@ use std::rc::Rc;
 pub(crate) struct Partitions(Option<Rc<[u32]>>);
 
 impl Partitions {
+    /// These partitions, which ascend.
+    #[inline]
+    pub(crate) fn of(ascending: impl IntoIterator<Item = u32, IntoIter: Clone>) -> Self {
+        let mut partitions = ascending.into_iter();
+        // With the length known beforehand, it takes one allocation and not two.
+        let count = partitions.clone().count();
+        Self(
+            (count > 0)
+                .then(|| (0..count).map(|_| partitions.next().unwrap_or_default()).collect()),
+        )
+    }
+
+    /// Those that are not in `except`.
+    #[inline]
+    pub(crate) fn without(&self, except: &Self) -> Self {
+        match difference(self, except).count() {
+            count if count == self.len() => self.clone(),
+            0 => Self::default(),
+            _ => Self::of(difference(self, except)),
+        }
+    }
+
     /// Becomes `new`, and stays shared if it was that already.
     #[inline]
     pub(crate) fn set(&mut self, new: &[u32]) {
@@ -39,18 +61,19 @@ impl From<&[u32]> for Partitions {
     }
 }
 
-impl FromIterator<u32> for Partitions {
-    fn from_iter<I: IntoIterator<Item = u32>>(ascending: I) -> Self {
-        Vec::from_iter(ascending)[..].into()
-    }
-}
-
 /// The partitions of `all` that are not in `except`.
-pub(crate) fn difference<'a>(all: &'a [u32], except: &'a [u32]) -> impl Iterator<Item = u32> + 'a {
-    let mut except = except.iter().peekable();
+pub(crate) fn difference<'a>(
+    all: &'a [u32],
+    except: &'a [u32],
+) -> impl Iterator<Item = u32> + Clone + 'a {
+    let mut rest = except;
     all.iter().copied().filter(move |partition| {
-        while except.next_if(|&other| other < partition).is_some() {}
-        except.peek() != Some(&partition)
+        while let [first, later @ ..] = rest
+            && first < partition
+        {
+            rest = later;
+        }
+        rest.first() != Some(partition)
     })
 }
 

@@ -36,7 +36,7 @@ pub struct KubernetesConfig {
     /// StatefulSet: ordinals below this stay on the old revision. `none` says that it has no
     /// `rollingUpdate` block, so a pod that goes before its turn returns old. Default: 0.
     pub partition: Partition,
-    /// StatefulSet. Default: `Parallel` for Pulsar, as in its chart, and `OrderedReady` for Kafka.
+    /// StatefulSet. Default: `OrderedReady`.
     #[serde(rename = "podManagementPolicy")]
     pub pod_management: Option<PodManagement>,
     /// Whether a pod's name resolves while it is not Ready. Default: true.
@@ -47,7 +47,7 @@ pub struct KubernetesConfig {
     pub service_name: Option<String>,
     /// What a process advertises. Default: `pod-name` for a StatefulSet, else `pod-ip`.
     pub advertised_as: Option<Advertised>,
-    /// Default: the chart's for Pulsar (delay 30, period 10, 10 failures), none for Kafka.
+    /// Says when a pod is Ready. Default: none.
     #[serde(rename = "readinessProbe")]
     pub readiness_probe: Option<Probe>,
     /// Restarts a container that stops answering. Default: none.
@@ -170,17 +170,17 @@ impl Default for Probe {
 pub struct PreStop {
     /// Wait this long while the application works on.
     pub sleep: Option<Span>,
-    /// Pulsar: call the broker's shutdown API.
+    /// Call the application's shutdown API, if it has one.
     pub shutdown_api: Option<ShutdownApi>,
 }
 
-/// A call of Pulsar's shutdown API.
+/// A call of an application's shutdown API.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ShutdownApi {
-    /// `maxConcurrentUnloadPerSec`. Default: 0, no cap.
+    /// The most units that it gives up in a second. Default: 0, no cap.
     pub unloads_per_second: f64,
-    /// `forcedTerminateTopic`. Default: true, as for the REST call.
+    /// Whether it closes them without waiting for their clients. Default: true.
     pub force: bool,
     /// Whether the hook waits for the reply. Default: true.
     pub wait: bool,
@@ -223,8 +223,7 @@ pub struct DnsConfig {
     pub negative_ttl: Span,
     /// In a client's JVM. Default: 10s.
     pub client_negative_ttl: Span,
-    /// In a Pulsar proxy, which resolves brokers' names for its clients. Default: that of the
-    /// release's image, which is 10s up to 2.11 and then 1s.
+    /// In a proxy of the system, which resolves names for its clients.
     pub proxy_negative_ttl: Option<Span>,
 }
 

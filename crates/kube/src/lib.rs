@@ -23,7 +23,7 @@ pub use config::{
 };
 pub use controller::set::Set;
 pub use dns::{Answer, Resolver};
+pub use ids::{AddressId, NameId, PodId, ProcessId, SetId, Slot};
 pub use message::{Command, Death, Fault, Input, Output, Report, Signal, Stage, Timer, Update};
 pub use nodes::{NodeId, Nodes};
-pub use ids::{AddressId, NameId, PodId, ProcessId, SetId, Slot};
 pub use pod::{Life, Phase, Pod, Process};

@@ -134,7 +134,8 @@ impl Ledger {
         if previous.is_some() {
             row.moves += 1;
             let counts = &mut self.groups[row.group].1.counts;
-            (counts.moves, counts.most_moves) = (counts.moves + 1, counts.most_moves.max(row.moves));
+            (counts.moves, counts.most_moves) =
+                (counts.moves + 1, counts.most_moves.max(row.moves));
             self.scores.move_reasons[reason as usize] += 1;
             self.last_activity = now;
         }

@@ -24,7 +24,7 @@ pub use harms::{Harm, Harms, TierId, Why};
 pub use ids::{GroupId, OwnerId, QueueId, UnitId};
 pub use ledger::Ledger;
 pub use metric::{Metric, Quantity, Role};
+pub use queue::Flow;
 pub use reasons::{Cause, Trigger};
 pub use scores::{GroupScores, Metrics, Scores};
-pub use queue::Flow;
 pub use timeline::Timeline;

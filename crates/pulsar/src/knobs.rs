@@ -3,9 +3,33 @@
 use rollcast_engine::Span;
 use rollcast_kube::{Kind, Slot, SpecId};
 use rollcast_ledger::TierId;
-use rollcast_rollout::{Dial, Fix, Knob, Overview, Plan, Procedure, Simulation, Workload};
+use rollcast_rollout::{
+    Dial, Fix, Knob, Overview, Plan, Procedure, SettingPaths, Simulation, Workload,
+};
 
+use crate::operations::ReplacePool;
 use crate::settings::{Conf, Manager, Placement, Release, Spec, World};
+
+pub(crate) const PATHS: SettingPaths = SettingPaths {
+    replicas: "pulsar.brokers",
+    native: &["pulsar.conf."],
+    read_at_start: &["pulsar.conf.", "pulsar.app.", "pulsar.load_manager"],
+    operators_own: &["pulsar.conf.", "pulsar.app.on_sigterm", "rollout.replace_pool."],
+    measured_by: &[
+        (".bundle_unload", "Import a broker's log, which gives the time of each unload."),
+        (".topic_load", "Read `pulsar_topic_load_times` in a broker's metrics."),
+        (".cold_topic_load", "Read `pulsar_topic_load_times` of a broker that has just started."),
+        (
+            ".warm_up",
+            "See how long `pulsar_topic_load_times` stays high once a new broker gets topics.",
+        ),
+        (".capacity.msg_rate", "Import the brokers' load reports to measure it."),
+        (
+            ".close_connections",
+            "Time a stopping broker from its last unload to its exit, in its log.",
+        ),
+    ],
+};
 
 /// The order of Pulsar's upgrade guide.
 const UPGRADE_ORDER: [&str; 4] = ["zookeeper", "bookies", "brokers", "proxies"];
@@ -89,7 +113,7 @@ fn procedure_options(conf: &Conf) -> Vec<Knob> {
         let is_on_delete = key.starts_with("on_delete");
         Knob::new(key, choices).under(match is_on_delete {
             true => |procedure| matches!(procedure, Procedure::OnDelete(_)),
-            false => |procedure| matches!(procedure, Procedure::ReplacePool(_)),
+            false => |procedure| procedure.options::<ReplacePool>().is_some(),
         })
     };
     let mut knobs = Vec::new();

@@ -20,6 +20,7 @@ mod managers;
 mod message;
 mod model;
 mod modular;
+pub mod operations;
 mod procedures;
 mod protocol;
 mod settings;

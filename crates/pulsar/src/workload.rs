@@ -4,22 +4,25 @@ use rollcast_engine::{Span, Time};
 use rollcast_kube::{KubernetesConfig, PodManagement, Probe, ProcessId, Signal, Template};
 use rollcast_ledger::{Cause, Scores, TierId};
 use rollcast_rollout::{
-    Action, Context, Dial, Ending, Finding, Knob, Notes, Overview, Plan, Problem, Procedure, Scene,
-    Strategy, TierKind, Workload,
+    Context, Dial, Ending, Finding, Knob, Model, Notes, Overview, Plan, Problem, Procedure, Scene,
+    SettingPaths, Strategy, TierKind, Workload,
 };
 
 use crate::cluster::Switch;
 use crate::message::Event;
 use crate::model::{Pulsar, connect};
+use crate::operations::{Action, Canary, PulsarActions, PulsarProcedures};
 use crate::procedures::{self, Admin, Command};
 use crate::settings::{Manager, PulsarConfig, ShedderKind, Spec, World};
 use crate::stack::settings::{StackConfig, ZOOKEEPER};
 use crate::store::Rules;
 use crate::{books, findings, knobs};
 
-impl Workload for Pulsar {
+impl Model for Pulsar {
     type Config = PulsarConfig;
     type Tiers = StackConfig;
+    type Actions = PulsarActions;
+    type Procedures = PulsarProcedures;
     type Spec = Spec;
     type World = World;
     type Event = Event;
@@ -27,6 +30,7 @@ impl Workload for Pulsar {
     type Admin<'a> = Admin<'a>;
 
     const MAIN_TIER: TierKind = TierKind { name: "brokers", pod_prefix: "broker" };
+    const PATHS: SettingPaths = knobs::PATHS;
     const CAUSES: &'static [Cause] = &[
         Cause::Handoff,
         Cause::LeaseExpiry,
@@ -82,6 +86,27 @@ impl Workload for Pulsar {
         one.differs_at_most_in_count(other)
     }
 
+    fn group_names(world: &World) -> Vec<String> {
+        world.namespaces.rows().iter().map(|name| name.to_string()).collect()
+    }
+
+    fn admit(world: &World, action: &Action) -> Result<(), Problem> {
+        admit_action(world, action)
+    }
+
+    fn admit_procedure(world: &World, procedure: &Procedure) -> Result<(), Problem> {
+        let Some(canary) = procedure.options::<Canary>() else { return Ok(()) };
+        for (index, name) in canary.namespaces.iter().enumerate() {
+            world.namespace_named(name).map_err(|problem| Problem {
+                path: format!("canary.namespaces.{index}"),
+                ..problem
+            })?;
+        }
+        Ok(())
+    }
+}
+
+impl Workload for Pulsar {
     fn knobs(plan: &Plan<Self>) -> Vec<Knob> {
         knobs::knobs(plan)
     }
@@ -94,27 +119,8 @@ impl Workload for Pulsar {
         knobs::overview(plan)
     }
 
-    fn group_names(world: &World) -> Vec<String> {
-        world.namespaces.rows().iter().map(|name| name.to_string()).collect()
-    }
-
-    fn admit(world: &World, action: &Action) -> Result<(), Problem> {
-        admit_action(world, action)
-    }
-
-    fn admit_procedure(world: &World, procedure: &Procedure) -> Result<(), Problem> {
-        let Procedure::Canary(canary) = procedure else { return Ok(()) };
-        for (index, name) in canary.namespaces.iter().enumerate() {
-            world.namespace_named(name).map_err(|problem| Problem {
-                path: format!("canary.namespaces.{index}"),
-                ..problem
-            })?;
-        }
-        Ok(())
-    }
-
-    fn strategy(procedure: &Procedure) -> Option<Box<dyn Strategy<Self>>> {
-        procedures::strategy(procedure)
+    fn strategy(tier: TierId, procedure: &Procedure) -> Option<Box<dyn Strategy<Self>>> {
+        procedures::strategy(procedure).filter(|_| tier == TierId::MAIN)
     }
 
     fn settled(cx: &mut Context<'_, Self>) -> Self {
@@ -245,13 +251,6 @@ impl Workload for Pulsar {
 
 fn admit_action(world: &World, action: &Action) -> Result<(), Problem> {
     match action {
-        Action::Stall { .. }
-        | Action::AddPartitions { .. }
-        | Action::ElectLeaders
-        | Action::WaitFor(_) => {
-            Err(Problem::new("", "this happens to Kafka, not to Pulsar's brokers")
-                .hint("to freeze a broker, use `pause`"))
-        }
         Action::Unload { bundle, .. } => world.bundle_named(bundle).map(drop),
         Action::RestartZooKeeper(_) if world.store == Rules::Oxia => {
             Err(Problem::new("", "this cluster's metadata store is Oxia")

@@ -3,12 +3,12 @@ use rollcast_kube::{Cluster, NameId, ProcessId, Report};
 use rollcast_ledger::timeline::Subject;
 use rollcast_ledger::{Ledger, OwnerId, TierId};
 
-use crate::driver::{Event, rank};
+use crate::event::{Event, rank};
 use crate::setup::{HasSetup, SetupOf};
-use crate::{ByTier, Plan, Workload};
+use crate::{ByTier, Model, Plan};
 
 /// What a workload may read, and where its effects go, while it handles one event.
-pub type Context<'a, W> = ContextOf<'a, Plan<W>, <W as Workload>::Event>;
+pub type Context<'a, W> = ContextOf<'a, Plan<W>, <W as Model>::Event>;
 
 /// The part of a [`Context`] that only reads.
 pub type Scene<'a, W> = SceneOf<'a, Plan<W>>;

@@ -27,6 +27,33 @@ pub struct Dial {
     pub current: f64,
 }
 
+/// What a study must know of a system's own settings. Each list but the last holds the starts of
+/// paths.
+#[derive(Clone, Copy, Debug)]
+pub struct SettingPaths {
+    /// The main tier's number of pods.
+    pub replicas: &'static str,
+    /// Maps of settings under their real names.
+    pub native: &'static [&'static str],
+    /// What the main tier's processes read as they start, so that a change needs a rollout.
+    pub read_at_start: &'static [&'static str],
+    /// What a finding's fix may touch and still be part of a plan.
+    pub operators_own: &'static [&'static str],
+    /// The ends of the paths of guesses, each with a sentence on how to measure it.
+    pub measured_by: &'static [(&'static str, &'static str)],
+}
+
+impl SettingPaths {
+    /// Those of a system that tells nothing of its settings.
+    pub const NONE: Self = Self {
+        replicas: "",
+        native: &[],
+        read_at_start: &[],
+        operators_own: &[],
+        measured_by: &[],
+    };
+}
+
 /// What a scenario is of, in phrases for a reader who has not seen it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Overview {

@@ -3,33 +3,44 @@
 //! A [`Plan`] is a validated scenario. It is built once and run many times, on any thread.
 
 mod autoscaler;
+mod commands;
 pub mod config;
 mod context;
 mod driver;
+mod event;
 mod finding;
 pub mod findings;
 mod knob;
+mod model;
 mod native;
 mod notes;
 mod outcome;
 mod placement;
 mod plan;
+mod procedure;
 mod setup;
 mod sizes;
 mod strategy;
 mod tiers;
+mod verb;
 mod workload;
 
 pub use autoscaler::{Autoscaler, Lag};
+pub use commands::{AdminCommand, Commands, Progress, Reason};
 pub use context::{Context, ContextOf, Scene, SceneOf};
 pub use finding::{Finding, Fix};
-pub use knob::{Dial, Knob, Overview};
+pub use knob::{Dial, Knob, Overview, SettingPaths};
+pub use model::{Action, Blocks, Model, OwnKeys, TierSpec, tier_kind, tier_kinds};
 pub use native::{Fallback, NativeReader, NativeSettings, short_class_name};
-pub use notes::{Assumed, Assumption, Notes, Problem, Status, closest};
-pub use outcome::{NoOp, Outcome, Run, Simulation, TierSummary};
-pub use plan::{Action, Blocks, Layer, MOST_PODS, Phase, Plan, Procedure, Roll, TierSpec};
+pub use notes::{Assumed, Assumption, Layer, Notes, Problem, Status};
+pub use outcome::{Ending, NoOp, Outcome, Run, Simulation, TierSummary};
+pub use plan::{Phase, Plan, Roll};
+pub use procedure::{
+    NoProcedures, OwnProcedure, OwnStrategy, Procedure, ProcedureKeys, Sequel, StrategyKind,
+};
 pub use setup::{HasSetup, Setup};
 pub use sizes::{Bandwidth, Bytes};
-pub use strategy::{AdminCommand, ByHand, Commands, PodStrategy, Progress, Reason, Strategy, View};
-pub use tiers::{ByTier, NoTiers, TierKind, Tiers};
-pub use workload::{Ending, Workload, tier_kind, tier_kinds};
+pub use strategy::{ByHand, PodStrategy, Strategy, View};
+pub use tiers::{ByTier, MOST_PODS, NoTiers, TierKind, Tiers};
+pub use verb::{ActionKeys, Site, Verb};
+pub use workload::Workload;

@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::RangeInclusive;
 
+use rollcast_document::closest;
 use rollcast_engine::Span;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{self, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use crate::{Notes, Problem, closest};
+use crate::{Notes, Problem};
 
 /// Names and values as a properties file would hold them. A list reads as its items joined by
 /// commas, and a nested map as dotted names.

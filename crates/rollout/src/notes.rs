@@ -4,9 +4,16 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::RangeInclusive;
 
+use rollcast_document::suggest;
 use rollcast_engine::{Span, Timing};
 
-use crate::Layer;
+/// Where a map of overrides stands in the scenario, a key or a list index at a time:
+/// `["rollout", "phases", "0", "to"]`.
+pub type Layer = Vec<String>;
+
+pub(crate) fn layer(path: &str) -> Layer {
+    path.split('.').map(String::from).collect()
+}
 
 /// Something wrong with one value of a scenario: an error, or in [`Notes`] a warning.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,14 +40,9 @@ impl Problem {
         Self { hint: Some(hint.into()), ..self }
     }
 
-    /// The same, suggesting the nearest of `known` to `given`, or else listing a few of them.
+    /// The same, suggesting the nearest of `known` to `given`, or else listing them.
     pub fn suggest<'a>(self, given: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
-        let known: Vec<&str> = known.into_iter().collect();
-        match closest(given, known.iter().copied()) {
-            Some(nearest) => self.hint(format!("did you mean `{nearest}`?")),
-            None if known.len() > 8 => self.hint(format!("try {}, ...", known[..8].join(", "))),
-            None => self.hint(format!("use one of: {}", known.join(", "))),
-        }
+        self.hint(suggest(given, known))
     }
 
     /// Passes `value` if it lies in `range`, which NaN never does.
@@ -64,19 +66,6 @@ impl fmt::Display for Problem {
         write!(f, "{}: {}", self.path, self.message)?;
         self.hint.iter().try_for_each(|hint| write!(f, " ({hint})"))
     }
-}
-
-/// The one of `known` that `given` most likely misspells, if any is near.
-pub fn closest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let given = given.to_lowercase();
-    let tolerance = (given.len() / 4).clamp(1, 6);
-    known
-        .into_iter()
-        .filter(|name| name.len().abs_diff(given.len()) <= tolerance)
-        .map(|name| (strsim::osa_distance(&given, &name.to_lowercase()), name))
-        .filter(|&(distance, _)| distance <= tolerance)
-        .min_by_key(|&(distance, _)| distance)
-        .map(|(_, name)| name)
 }
 
 /// How well a default is known.

@@ -1,9 +1,13 @@
 use std::sync::Arc;
 
+use rollcast_engine::Time;
 use rollcast_kube::Catalog;
 use rollcast_ledger::{Cause, Scores, TierId, Timeline};
 
-use crate::{ByTier, Dial, Finding, Knob, Notes, Overview, Phase, PodStrategy, TierKind};
+use crate::{
+    ByTier, Dial, Finding, Knob, Notes, Overview, OwnStrategy, Phase, PodStrategy, SettingPaths,
+    TierKind,
+};
 
 /// A validated scenario that can be run, whatever its workload.
 pub trait Simulation: Send + Sync {
@@ -36,6 +40,12 @@ pub trait Simulation: Send + Sync {
 
     /// The causes that its results list even at zero.
     fn causes(&self) -> &'static [Cause];
+
+    /// What a study must know of its system's settings.
+    fn paths(&self) -> SettingPaths;
+
+    /// The strategies that its system brings.
+    fn own_strategies(&self) -> &'static [OwnStrategy];
 
     /// Every tier that its system can have, in the order of their ids.
     fn tiers(&self) -> Vec<TierSummary>;
@@ -78,6 +88,19 @@ impl Run {
     pub fn traced(self) -> Self {
         Self { timeline: true, ..self }
     }
+}
+
+/// How a run ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Ending {
+    /// When the rollout completed, if it did.
+    pub completed: Option<Time>,
+    /// Whether the cluster then went quiet.
+    pub settled: bool,
+    /// How often an autoscaler added pods.
+    pub scale_ups: u32,
+    /// How often it took pods away.
+    pub scale_downs: u32,
 }
 
 /// What happened in one run.

@@ -10,6 +10,9 @@ use serde::Deserialize;
 
 use crate::{Notes, Problem};
 
+/// The most pods that a scenario may ask for.
+pub const MOST_PODS: u32 = 10_000;
+
 /// A tier that a system can have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TierKind {

@@ -1,93 +1,19 @@
+//! The half of a system that runs.
+
 use rollcast_engine::{Span, Time};
-use rollcast_kube::{KubernetesConfig, ProcessId, Signal, SpecId, Template};
-use rollcast_ledger::{Cause, Scores, TierId};
+use rollcast_kube::{ProcessId, Signal, SpecId};
+use rollcast_ledger::{Scores, TierId};
 
 use crate::{
-    Action, AdminCommand, Context, Dial, Finding, Knob, Lag, Notes, Overview, Plan, Problem,
-    Procedure, Scene, Strategy, TierKind, Tiers,
+    Action, Context, Dial, Ending, Finding, Knob, Lag, Model, Overview, Plan, Procedure, Scene,
+    Strategy,
 };
 
-/// What runs in the pods: a model of one system, with all its tiers.
-///
-/// The functions without `self` validate a scenario, once. A value of the type is one run. Where no tier is named, the main one is meant.
-pub trait Workload: Sized + 'static {
-    /// The scenario's block for this system, as the user writes it.
-    type Config: PartialEq;
-    /// The scenario's `tiers` block, as the user writes it.
-    type Tiers: Tiers<Self::Config>;
-    /// The validated settings and timings of one pod spec.
-    type Spec: Send + Sync;
-    /// What all runs of a scenario share: topics, bundles, traffic.
-    type World: Send + Sync;
-    /// Its own timers and messages. Keep it small: it sits in the event queue.
-    type Event;
-    /// What an operator can ask of it.
-    type Command: AdminCommand;
-    /// What an operator can learn of it, from its admin API and from monitoring.
-    type Admin<'a>;
-
-    /// The tier that the scenario's top-level blocks describe.
-    const MAIN_TIER: TierKind;
-    /// Whether it has a [`lag`](Self::lag) for an autoscaler to read.
-    const HAS_LAG: bool = false;
-    /// The causes that its results list even at zero.
-    const CAUSES: &'static [Cause] = &[];
-
-    /// Fills in the Kubernetes settings whose default depends on the workload.
-    fn default_kubernetes(_config: &mut KubernetesConfig, _scripted: bool) {}
-
-    /// Validates what runs at the start.
-    fn world(
-        config: &Self::Config,
-        tiers: &Self::Tiers,
-        notes: &mut Notes,
-    ) -> Result<Self::World, Problem>;
-
-    /// Validates one pod spec. `config` is `running` with some overrides applied; refuse those
-    /// that a pod or a revision cannot change.
-    fn spec(
-        config: &Self::Config,
-        running: &Self::Config,
-        template: &Template,
-        notes: &mut Notes,
-    ) -> Result<Self::Spec, Problem>;
-
-    /// How many pods the spec asks for.
-    fn replicas(spec: &Self::Spec) -> u32;
-
-    /// Whether the two run the same pods, and differ at most in their number or in partitions.
-    fn same_pods(one: &Self::Config, other: &Self::Config) -> bool;
-
-    /// The namespaces or topics, in the order in which a run adds them to the ledger.
-    fn group_names(world: &Self::World) -> Vec<String>;
-
-    /// Refuses an action that this workload lacks, or that names something that cannot exist.
-    /// The problem's path is filled in by the caller.
-    fn admit(world: &Self::World, action: &Action) -> Result<(), Problem>;
-
-    /// Refuses a procedure that these settings rule out. The problem's path is
-    /// relative to the phase, such as `strategy`.
-    fn admit_procedure(_world: &Self::World, _procedure: &Procedure) -> Result<(), Problem> {
-        Ok(())
-    }
-
-    /// Its own way to follow a procedure, in place of the one that knows only Kubernetes.
-    fn strategy(_procedure: &Procedure) -> Option<Box<dyn Strategy<Self>>> {
+/// What runs in the pods. A value of the type is one run of a [`Model`].
+pub trait Workload: Model {
+    /// Its own way for a tier to follow a procedure, in place of the one that knows only Kubernetes.
+    fn strategy(_tier: TierId, _procedure: &Procedure) -> Option<Box<dyn Strategy<Self>>> {
         None
-    }
-
-    /// As [`strategy`](Self::strategy), for another tier.
-    fn tier_strategy(_tier: TierId, _procedure: &Procedure) -> Option<Box<dyn Strategy<Self>>> {
-        None
-    }
-
-    /// Whether a tier can follow a procedure at all.
-    fn follows(tier: TierId, procedure: &Procedure) -> bool {
-        procedure.suits_any_pods()
-            || match tier {
-                TierId::MAIN => Self::strategy(procedure).is_some(),
-                _ => Self::tier_strategy(tier, procedure).is_some(),
-            }
     }
 
     /// What an operator can change about `plan`. Each choice exists on its release and client.
@@ -130,7 +56,7 @@ pub trait Workload: Sized + 'static {
     /// Returns whether it had any effect.
     fn act(
         &mut self,
-        action: &Action,
+        action: &Action<Self>,
         target: Option<ProcessId>,
         cx: &mut Context<'_, Self>,
     ) -> bool;
@@ -174,27 +100,4 @@ pub trait Workload: Sized + 'static {
     fn findings(&self, _ending: Ending, _scores: &Scores, _scene: Scene<'_, Self>) -> Vec<Finding> {
         Vec::new()
     }
-}
-
-/// Every tier that a workload can have, the main one first.
-pub fn tier_kinds<W: Workload>() -> impl Iterator<Item = (TierId, TierKind)> + Clone {
-    (0..=W::Tiers::KINDS.len() as u8).map(|tier| (TierId(tier), tier_kind::<W>(TierId(tier))))
-}
-
-/// The names of one of a workload's tiers.
-pub fn tier_kind<W: Workload>(tier: TierId) -> TierKind {
-    usize::from(tier.0).checked_sub(1).map_or(W::MAIN_TIER, |index| W::Tiers::KINDS[index])
-}
-
-/// How a run ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Ending {
-    /// When the rollout completed, if it did.
-    pub completed: Option<Time>,
-    /// Whether the cluster then went quiet.
-    pub settled: bool,
-    /// How often an autoscaler added pods.
-    pub scale_ups: u32,
-    /// How often it took pods away.
-    pub scale_downs: u32,
 }

@@ -1,6 +1,7 @@
 //! What must hold before the next pod stops.
 
-use rollcast_rollout::config::{Gates, Health, Order};
+use rollcast_pulsar::operations::{Gates, Health};
+use rollcast_rollout::config::Order;
 
 use crate::shell::function;
 use crate::tier::{Role, Tier};

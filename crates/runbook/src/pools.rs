@@ -1,6 +1,6 @@
 //! The steps that start a second StatefulSet of brokers.
 
-use rollcast_rollout::config::{Canary, ReplacePool};
+use rollcast_pulsar::operations::{Canary, ReplacePool};
 
 use crate::gates::{GateFunctions, hook, sorter};
 use crate::outline::Roll;

@@ -3,8 +3,10 @@
 use std::collections::BTreeSet;
 
 use rollcast_engine::Span;
+use rollcast_kafka::STRIMZI;
+use rollcast_pulsar::operations::{Canary, Destinations, Gates, Precautions, ReplacePool};
 use rollcast_rollout::Procedure;
-use rollcast_rollout::config::{Destinations, Gates, NodeDrain, OnDelete, Order, ReplacePool};
+use rollcast_rollout::config::{NodeDrain, OnDelete, Order, OwnOptions};
 use rollcast_scenario::{Diagnostic, Resolved};
 
 use crate::gates::{GateFunctions, hook, sorter};
@@ -64,7 +66,7 @@ impl Steps {
             )
             .with_hint("write one for each namespace, with `--set 'rollout.tiers=[...]'`"));
         }
-        for roll in rolls().filter(|roll| roll.procedure == Procedure::Strimzi) {
+        for roll in rolls().filter(|roll| roll.procedure.name() == STRIMZI.name) {
             steps.tiers[roll.tier].role = Role::Strimzi;
         }
         for phase in &phases {
@@ -89,12 +91,13 @@ impl Steps {
         for roll in &phase.rolls {
             let tier = &self.tiers[roll.tier];
             let is_new = !tier.revisions.contains(&roll.revision);
-            match roll.procedure {
+            match &roll.procedure {
                 Procedure::Scripted => {
                     let message = "`scripted` has no controller and no gates, so it has no runbook";
                     return refuse(&path, message, "use `on-delete` to stop pods yourself");
                 }
-                Procedure::ReplacePool(_) | Procedure::Canary(_) if !tier.is_stateful() => {
+                Procedure::Own(own) if own.strategy == STRIMZI => {}
+                Procedure::Own(_) if !tier.is_stateful() => {
                     let message = "a runbook makes pools of StatefulSets only";
                     return refuse(
                         &path,
@@ -107,7 +110,6 @@ impl Steps {
                         "a Deployment rolls a new revision out by itself, and not by drains";
                     return refuse(&path, message, "roll it out in a phase before the drain");
                 }
-                Procedure::Strimzi => {}
                 _ if tier.role == Role::Strimzi => {
                     let message = "Strimzi's operator owns these pods, so a runbook cannot also roll them another way";
                     return refuse(&path, message, "use `strimzi` in every phase that rolls them");
@@ -145,7 +147,11 @@ impl Steps {
         match rolling[..] {
             [only] if self.is_in_order && self.goes_one_by_one(only) => {
                 let order = Order::HighestFirst;
-                let options = OnDelete { order, pause_balancing: false, ..OnDelete::default() };
+                let own = OwnOptions::new(Precautions {
+                    pause_balancing: false,
+                    ..Precautions::default()
+                });
+                let options = OnDelete { order, own, ..OnDelete::default() };
                 lines.extend(self.on_delete(only, &options));
             }
             [] => {}
@@ -157,14 +163,19 @@ impl Steps {
                 Procedure::OnDelete(options) => lines.extend(self.on_delete(roll, options)),
                 Procedure::Recreate => lines.extend(self.recreate(roll)),
                 Procedure::NodeDrain(options) => drained.push((roll, options)),
-                Procedure::ReplacePool(options) => lines.extend(self.replace_pool(roll, options)),
-                Procedure::Canary(options) => {
-                    let mut names = options.namespaces.clone();
-                    names.extend(resolved.group_names().into_iter().take(names.is_empty().into()));
-                    let tier = &mut self.tiers[roll.tier];
-                    lines.extend(pools::canary(tier, roll, options, &names, &mut self.gates));
+                Procedure::Own(own) if own.strategy == STRIMZI => operated.push(roll),
+                Procedure::Own(own) => {
+                    if let Some(options) = own.options.get::<Canary>() {
+                        let mut names = options.namespaces.clone();
+                        names.extend(
+                            resolved.group_names().into_iter().take(names.is_empty().into()),
+                        );
+                        let tier = &mut self.tiers[roll.tier];
+                        lines.extend(pools::canary(tier, roll, options, &names, &mut self.gates));
+                    } else if let Some(options) = own.options.get() {
+                        lines.extend(self.replace_pool(roll, options));
+                    }
                 }
-                Procedure::Strimzi => operated.push(roll),
                 Procedure::RollingUpdate | Procedure::Scripted | Procedure::None => {}
             }
         }
@@ -250,16 +261,17 @@ impl Steps {
         let tier = &self.tiers[roll.tier];
         let (set, is_pulsar) = (tier.set(), tier.role == Role::PulsarBrokers);
         // The simulation has gates to drop for Pulsar's brokers only.
-        let gates = if is_pulsar { options.gates } else { Gates::default() };
+        let care: Precautions = options.own.get().cloned().unwrap_or_default();
+        let gates = if is_pulsar { care.gates } else { Gates::default() };
         let mut first = Vec::new();
-        if is_pulsar && options.pause_balancing {
-            first.push(format!("pause_balancing {}", seconds(options.settings_wait)));
+        if is_pulsar && care.pause_balancing {
+            first.push(format!("pause_balancing {}", seconds(care.settings_wait)));
         }
         first.extend(source.iter().map(|source| format!("ship {source} {ON_DELETE} {set}")));
         first.extend(scale);
-        let fill = match options.destinations {
+        let fill = match care.destinations {
             Destinations::Explicit if is_pulsar => {
-                format!("UNLOAD_GAP={} AFTER_EACH=fill_evenly ", 1.0 / options.unloads_per_second)
+                format!("UNLOAD_GAP={} AFTER_EACH=fill_evenly ", 1.0 / care.unloads_per_second)
             }
             _ => String::new(),
         };
@@ -339,18 +351,16 @@ impl Steps {
 /// What takes a tier back to how it stood `before` the roll, if anything does.
 fn reversed(roll: &Roll, before: &Tier) -> Option<Roll> {
     let revision = before.revisions[before.pools[before.pool]];
-    let procedure = match &roll.procedure {
+    let procedure = match (&roll.procedure, roll.procedure.options::<Canary>()) {
         // A canary that was widened is undone with the step that began it.
-        Procedure::Canary(_) if before.canary.is_some() => return None,
-        Procedure::Canary(canary) => Procedure::ReplacePool(ReplacePool {
-            gates: canary.gates,
-            settings_wait: canary.settings_wait,
-            unloads_per_second: canary.unloads_per_second,
-            ..ReplacePool::default()
-        }),
-        Procedure::NodeDrain(_) if revision == roll.revision => return None,
-        Procedure::NodeDrain(_) => Procedure::RollingUpdate,
-        same => same.clone(),
+        (_, Some(_)) if before.canary.is_some() => return None,
+        (_, Some(&Canary { gates, settings_wait, unloads_per_second, .. })) => {
+            ReplacePool { gates, settings_wait, unloads_per_second, ..ReplacePool::default() }
+                .into()
+        }
+        (Procedure::NodeDrain(_), _) if revision == roll.revision => return None,
+        (Procedure::NodeDrain(_), _) => Procedure::RollingUpdate,
+        (same, _) => same.clone(),
     };
     let (replicas, partition) = (before.replicas, before.partition);
     Some(Roll { procedure, revision, replicas, partition, ..roll.clone() })
@@ -363,16 +373,7 @@ fn title(phase: &Phase, before: &[Tier], after: &[Tier], resolved: &Resolved) ->
         let (before, after) = (&before[roll.tier], &after[roll.tier]);
         file = file
             .or((after.revisions.len() > before.revisions.len()).then_some(before.revisions.len()));
-        let strategy = match roll.procedure {
-            Procedure::OnDelete(_) => "on-delete",
-            Procedure::ReplacePool(_) => "replace-pool",
-            Procedure::Canary(_) => "canary",
-            Procedure::Recreate => "recreate",
-            Procedure::NodeDrain(_) => "node-drain",
-            Procedure::Strimzi => "strimzi",
-            _ => "rolling-update",
-        };
-        format!("{} by {strategy}", after.kind.name)
+        format!("{} by {}", after.kind.name, roll.procedure.name())
     });
     let mut title = parts.collect::<Vec<_>>().join(", ");
     if let Some(file) = file {

@@ -10,8 +10,7 @@ impl Variant {
     /// One real run, with only the metrics that `scores` has.
     pub fn observed(scores: &Scores, system: System) -> Self {
         let metrics = scores.metrics.iter().map(|(metric, value)| (metric.name(), [value]));
-        let (unit, group) =
-            if system == System::Pulsar { ("bundle", "namespace") } else { ("partition", "topic") };
+        let (unit, group) = system.unit_names();
         let simulated = Simulated {
             system: system.key().into(),
             unit: unit.into(),

@@ -1,8 +1,10 @@
 //! Pods by the names that the user's cluster gives them. A scenario and its fixes keep the model's.
 
 use rollcast_ledger::{TierId, Timeline};
+use rollcast_rollout::StrategyKind;
 use rollcast_scenario::Resolved;
 
+use crate::describe::own_kind;
 use crate::result::Variant;
 
 /// For each tier whose workload has a name: what the model's pods start with, and the user's.
@@ -15,10 +17,11 @@ impl PodNames {
             let name = tier.kind.name;
             let block =
                 if tier.id == TierId::MAIN { String::new() } else { format!("tiers.{name}.") };
-            // Strimzi names its pods after a node pool, and the scenario has only the cluster's name.
+            // An operator names its pods after a node pool, and the scenario has only the cluster's name.
             let strategy = text(&format!("rollout.strategies.{name}")).or(text("rollout.strategy"));
-            let is_strimzis = tier.id != TierId::MAIN && strategy == Some("strimzi");
-            let own = text(&format!("{block}kubernetes.name")).filter(|_| !is_strimzis)?;
+            let kind = strategy.and_then(|name| own_kind(resolved, name));
+            let is_operators = tier.id != TierId::MAIN && kind == Some(StrategyKind::Operator);
+            let own = text(&format!("{block}kubernetes.name")).filter(|_| !is_operators)?;
             Some((format!("{}-", tier.kind.pod_prefix), format!("{own}-")))
         });
         Self(named.collect())

@@ -81,22 +81,29 @@ fn writing_down_what_is_assumed_changes_nothing() {
 fn doubling_traffic_and_capacity_together_leaves_all_times_as_they_were() {
     for_all("doubling", 4, |world, dice| {
         let troubled = unbalanced(world, world.troubled(dice));
-        let scaled = |factor: u32| {
+        // Two things in the real systems do not scale: a consumer waits for a whole record, and Pulsar
+        // places an unknown bundle as if it had 100 messages a second. Heavy traffic dwarfs both.
+        let scaled = |factor: u64| {
             let mut capacity = match world.is_pulsar {
                 true => vec![
                     format!("pulsar.capacity.msg_rate={}", 100_000 * factor),
+                    format!("pulsar.capacity.bandwidth={}MB/s", 1000 * factor),
                     format!("pulsar.client.maxPendingMessages={}", 1000 * factor),
-                    format!("pulsar.client.memoryLimitBytes={}", (64 << 20) * factor),
+                    format!("pulsar.client.memoryLimitBytes={}", (1 << 20) * factor),
                 ],
                 false => vec![
-                    // Records are whole, so twice the traffic would make polls that were empty do work.
-                    "kafka.timing.batch=0s".into(),
                     format!("kafka.timing.record={}us", 1000 / factor),
                     format!("kafka.consumer.max.poll.records={}", 500 * factor),
                 ],
             };
             if world.has_tiers && !world.is_pulsar {
-                capacity.push(format!("tiers.brokers.copy_rate={}MB/s", 50 * factor));
+                capacity.extend([
+                    format!("tiers.brokers.copy_rate={}MB/s", 50 * factor),
+                    format!("tiers.brokers.recovery_rate={}MB/s", 50 * factor),
+                    format!("kafka.broker.log.segment.bytes={}", 2_000_000 * factor),
+                    format!("kafka.broker.replica.fetch.max.bytes={}", 1_000_000 * factor),
+                    format!("kafka.broker.replica.fetch.response.max.bytes={}", 2_000_000 * factor),
+                ]);
             }
             let trial = troubled.set(format!("traffic.scale={factor}"));
             capacity.into_iter().fold(trial, |trial, setting| trial.set(setting))
@@ -104,15 +111,11 @@ fn doubling_traffic_and_capacity_together_leaves_all_times_as_they_were() {
         let is_time = |metric: &Metric| {
             matches!(metric.quantity(), Quantity::Seconds | Quantity::SummedSeconds)
         };
-        // Two things in the real systems do not scale, and can send a single run another way: a
-        // consumer waits for a whole record, and Pulsar places an unknown bundle as if it had 50
-        // messages a second. So it is most runs that must agree, to within such a wait.
-        let [once, twice] = [1, 2].map(|factor| scaled(factor).run(5).0);
+        let [once, twice] = [500, 1000].map(|factor| scaled(factor).run(5).0);
         for metric in Metric::ALL.iter().copied().filter(is_time) {
             let pairs = once.iter().zip(&twice).map(|(a, b)| [a, b].map(|run| score(run, metric)));
-            let agree =
-                pairs.clone().filter(|[a, b]| (a - b).abs() <= 1.0 / 3.0 + 0.01 * a).count();
-            assert!(agree >= 3, "{metric} went {:?} in\n{}", Vec::from_iter(pairs), scaled(2));
+            let agree = pairs.clone().filter(|[a, b]| (a - b).abs() <= 0.1 + 0.01 * a).count();
+            assert!(agree >= 3, "{metric} went {:?} in\n{}", Vec::from_iter(pairs), scaled(1000));
         }
     });
 }

@@ -114,7 +114,7 @@ fn impossible_settings_are_refused_with_their_reason() {
             "faults=[{at: 1s, unload: a/b/0x00000000_0x30000000}]",
             "the nearest is 0x00000000_0x40000000",
         ),
-        ("faults=[{at: 1s, stall: broker-0, for: 1s}]", "use `pause`"),
+        ("faults=[{at: 1s, stall: broker-0, for: 1s}]", "only Kafka has `stall`"),
     ] {
         let refusal = trial
             .set(setting)

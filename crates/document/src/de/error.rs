@@ -27,6 +27,20 @@ impl Error {
         Self(Box::new(Parts { message, hint: hint.into(), origin: None, steps: Vec::new() }))
     }
 
+    pub(super) fn unknown_key(key: &str, keys: &[&str]) -> Self {
+        let hint = match key.split_once(['.', ':', '=']) {
+            _ if parse_number(key).is_some() => {
+                "a comma ends a value inside braces; write numbers like 1000 or 0.5".into()
+            }
+            Some((first, rest)) if keys.contains(&first) && key[first.len()..].starts_with('.') => {
+                format!("nest it, as in `{first}: {{{rest}: …}}`; only overrides take paths")
+            }
+            Some((first, rest)) if keys.contains(&first) => format!("write `{first}: {rest}`"),
+            _ => suggest(key, keys.iter().copied()),
+        };
+        Self::new(format!("unknown key `{key}`"), hint)
+    }
+
     /// Places it at `node`, unless it already has a more exact place.
     pub(super) fn at(mut self, node: &Node) -> Self {
         self.0.origin.get_or_insert_with(|| node.origin.clone());
@@ -84,17 +98,7 @@ impl de::Error for Error {
     }
 
     fn unknown_field(key: &str, keys: &'static [&'static str]) -> Self {
-        let hint = match key.split_once(['.', ':', '=']) {
-            _ if parse_number(key).is_some() => {
-                "a comma ends a value inside braces; write numbers like 1000 or 0.5".into()
-            }
-            Some((first, rest)) if keys.contains(&first) && key[first.len()..].starts_with('.') => {
-                format!("nest it, as in `{first}: {{{rest}: …}}`; only overrides take paths")
-            }
-            Some((first, rest)) if keys.contains(&first) => format!("write `{first}: {rest}`"),
-            _ => suggest(key, keys.iter().copied()),
-        };
-        Self::new(format!("unknown key `{key}`"), hint)
+        Self::unknown_key(key, keys)
     }
 
     fn missing_field(key: &'static str) -> Self {

@@ -2,6 +2,7 @@
 //! and `2.10` a version.
 
 mod error;
+mod keys;
 
 use serde::de::value::BorrowedStrDeserializer;
 use serde::de::{
@@ -9,6 +10,7 @@ use serde::de::{
 };
 
 use self::error::Error;
+pub use self::keys::keys_of;
 use crate::diagnostic::Diagnostic;
 use crate::node::{Entry, Node, Value};
 use crate::path::{Step, item_name};

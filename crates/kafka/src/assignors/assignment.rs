@@ -14,7 +14,10 @@ pub struct Assignment {
 
 impl Assignment {
     /// `runs` are partitions in ascending order, each run with its owner.
-    pub(super) fn from_runs(members: usize, runs: impl Iterator<Item = (u32, Range<u32>)> + Clone) -> Self {
+    pub(super) fn from_runs(
+        members: usize,
+        runs: impl Iterator<Item = (u32, Range<u32>)> + Clone,
+    ) -> Self {
         let mut sizes = vec![0; members];
         runs.clone().for_each(|(owner, run)| sizes[owner as usize] += run.end - run.start);
         let mut total = 0;

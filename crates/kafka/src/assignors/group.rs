@@ -77,7 +77,11 @@ impl<'a> Group<'a> {
 
     pub(super) fn live_claim_count(self, member: u32) -> usize {
         let Candidate { topics, claims, .. } = self.members[member as usize];
-        if topics.len() == self.topics.len() { claims.len() } else { self.live_claims(member).count() }
+        if topics.len() == self.topics.len() {
+            claims.len()
+        } else {
+            self.live_claims(member).count()
+        }
     }
 
     /// The partitions of these topics whose entry in `all` is `vacant`, ascending.
@@ -89,12 +93,17 @@ impl<'a> Group<'a> {
     ) -> Vec<u32> {
         /// Few are, and this many can be ruled out at once.
         const STRIDE: usize = 32;
-        let mut found = Vec::new();
+        let mut found = Vec::with_capacity(STRIDE);
         for Range { start, end } in topics.iter().map(|&topic| self.partitions(topic)) {
             let strides = all[start as usize..end as usize].chunks(STRIDE);
             for (first, stride) in (start..).step_by(STRIDE).zip(strides) {
                 if stride.iter().fold(false, |any, &entry| any | (entry == vacant)) {
-                    found.extend((first..).zip(stride).filter(|&(_, &entry)| entry == vacant).map(|(at, _)| at));
+                    found.extend(
+                        (first..)
+                            .zip(stride)
+                            .filter(|&(_, &entry)| entry == vacant)
+                            .map(|(at, _)| at),
+                    );
                 }
             }
         }

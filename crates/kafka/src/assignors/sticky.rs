@@ -12,7 +12,9 @@ pub(super) fn eager(group: Group<'_>) -> Assignment {
     let claims = Claims::settle(group);
     match group.shared_topics() {
         Some(topics) => balance_equal(group, topics, claims, false),
-        None => Assignment::from_owners(&sticky_mixed::balance(group, &claims), group.members.len()),
+        None => {
+            Assignment::from_owners(&sticky_mixed::balance(group, &claims), group.members.len())
+        }
     }
 }
 
@@ -43,7 +45,11 @@ fn balance_equal(group: Group<'_>, topics: &[u32], claims: Claims, withholds: bo
     let Claims { valid: mut keepers, mut tied, doubtful: mut changed } = claims;
     let (least, extra_slots) = group.even_share(topics);
     let claims_of = |member: u32| group.members[member as usize].claims;
-    let (mut short, mut open, mut heavy) = (VecDeque::new(), Vec::with_capacity(changed.len()), Vec::new());
+    let (mut short, mut open, mut heavy) = (
+        VecDeque::with_capacity(changed.len()),
+        Vec::with_capacity(changed.len()),
+        Vec::with_capacity(changed.len()),
+    );
     for member in group.everyone() {
         let count = match changed[member as usize] {
             true => kept_by(member, group, &keepers).count(),
@@ -58,7 +64,7 @@ fn balance_equal(group: Group<'_>, topics: &[u32], claims: Claims, withholds: bo
 
     // The extra slots go to the first of those who could fill one, in hash order.
     heavy.sort_unstable();
-    let (mut dropped, mut kept) = (Vec::new(), Vec::new());
+    let (mut dropped, mut kept) = (Vec::with_capacity(2 * least), Vec::with_capacity(2 * least));
     for (place, &((_, member), count)) in heavy.iter().enumerate() {
         let quota = least + usize::from(place < extra_slots);
         open.extend((quota == least).then_some(member));
@@ -77,8 +83,9 @@ fn balance_equal(group: Group<'_>, topics: &[u32], claims: Claims, withholds: bo
     open.sort();
     dropped.sort_unstable();
     tied.sort_unstable();
-    let (mut open, mut gains) = (VecDeque::from(open), Vec::new());
-    for partition in group.vacant(topics, &keepers, NOBODY) {
+    let vacant = group.vacant(topics, &keepers, NOBODY);
+    let (mut open, mut gains) = (VecDeque::from(open), Vec::with_capacity(vacant.len()));
+    for partition in vacant {
         let member = match short.pop_front() {
             Some((member, 1)) => {
                 open.push_back(member);
@@ -90,8 +97,10 @@ fn balance_equal(group: Group<'_>, topics: &[u32], claims: Claims, withholds: bo
             }
             None => open.pop_front().expect("the extra slots are fewer than the members"),
         };
-        let holder = dropped.binary_search_by_key(&partition, |&(at, _)| at).map(|at| dropped[at].1);
-        let is_contested = holder.is_ok_and(|holder| holder != member) || tied.binary_search(&partition).is_ok();
+        let holder =
+            dropped.binary_search_by_key(&partition, |&(at, _)| at).map(|at| dropped[at].1);
+        let is_contested =
+            holder.is_ok_and(|holder| holder != member) || tied.binary_search(&partition).is_ok();
         if !(withholds && is_contested) {
             gains.push((member, partition));
             changed[member as usize] = true;

@@ -23,11 +23,13 @@ fn fill_quotas(group: Group<'_>, topics: &[u32]) -> Assignment {
     let (_, &mut first_without_extra, _) = ranks.select_nth_unstable(extra_slots);
     let quota = |member| least + usize::from(group.hash_rank(member) < first_without_extra);
     let (mut changed, mut claimed) = (Vec::with_capacity(ranks.len()), 0);
-    let (mut dropped, mut short) = (Vec::new(), Vec::new());
+    let (mut dropped, mut short) = (Vec::with_capacity(2 * least), Vec::with_capacity(2 * least));
     for member in group.everyone() {
-        let (rank, count, quota) = (group.hash_rank(member), group.live_claim_count(member), quota(member));
+        let (rank, count, quota) =
+            (group.hash_rank(member), group.live_claim_count(member), quota(member));
         if count > quota {
-            dropped.extend(group.live_claims(member).skip(quota).map(|partition| (rank, partition)));
+            dropped
+                .extend(group.live_claims(member).skip(quota).map(|partition| (rank, partition)));
         } else if count < quota {
             short.push((rank, quota - count));
         }
@@ -46,7 +48,8 @@ fn fill_quotas(group: Group<'_>, topics: &[u32]) -> Assignment {
     dropped.sort_unstable();
     short.sort_unstable();
     let free = ownerless.into_iter().chain(dropped.into_iter().map(|(_, partition)| partition));
-    let takers = short.into_iter().flat_map(|((_, member), missing)| std::iter::repeat_n(member, missing));
+    let takers =
+        short.into_iter().flat_map(|((_, member), missing)| std::iter::repeat_n(member, missing));
     let keeps = |member| group.live_claims(member).take(quota(member));
     Assignment::from_changes(&changed, keeps, takers.zip(free).collect())
 }

@@ -3,11 +3,12 @@
 
 use rollcast_engine::{Span, Ticker, Time};
 use rollcast_kube::{Command, Phase, Pod, PodId, Slot, Update};
-use rollcast_rollout::{Commands, Procedure, Progress, Reason, View};
+use rollcast_rollout::{Commands, Progress, Reason, View};
 
 use super::Cluster;
 use super::operator::Notice;
 use super::tiers::{BROKERS, CONTROLLERS};
+use crate::operations::STRIMZI;
 
 const FIRST_WAIT: Span = Span::from_millis(250);
 const TRIES: u32 = 10;
@@ -188,7 +189,7 @@ fn pod_in<'a>(view: &View<'a>, slot: Slot) -> Option<(PodId, &'a Pod)> {
 /// Whether the same operator has yet to finish with the controllers.
 fn controllers_roll(view: &View<'_>) -> bool {
     let roll =
-        view.phase.rolls.get(CONTROLLERS).filter(|roll| roll.procedure == Procedure::Strimzi);
+        view.phase.rolls.get(CONTROLLERS).filter(|roll| roll.procedure.name() == STRIMZI.name);
     roll.is_some_and(|roll| {
         let done = view.tiers[CONTROLLERS]
             .live()

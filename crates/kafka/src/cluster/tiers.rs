@@ -171,7 +171,7 @@ impl Tiers<KafkaConfig> for KafkaTiers {
         if template.pre_stop.shutdown_api.is_some() {
             let problem = Problem::new(
                 format!("{path}.kubernetes.preStop.shutdown_api"),
-                "only Pulsar has a shutdown API",
+                "Kafka has no shutdown API",
             );
             return Err(problem.hint("use `sleep`"));
         }

@@ -7,7 +7,7 @@ use super::roster::{Progress, Seat};
 use super::targets::Targets;
 use super::{Coordinator, Output, Reason, State};
 use crate::protocol::{Claims, Fatal, Identity, MemberId, Refusal, Reply};
-use crate::sets::{difference, intersects};
+use crate::sets::{Partitions, difference, intersects};
 use crate::settings::Protocol;
 
 impl Coordinator {
@@ -221,10 +221,10 @@ impl Coordinator {
             (progress.epoch, progress.awaiting) = (self.targets.epoch, false);
             return false;
         }
-        progress.revoking = difference(assigned, &progress.target).collect();
+        progress.revoking = assigned.without(&progress.target);
         let shrank = !progress.revoking.is_empty();
         if shrank {
-            *assigned = difference(assigned, &progress.revoking).collect();
+            *assigned = assigned.without(&progress.revoking);
         }
         if still_holds(&progress.revoking) {
             *deadline = now + identity.settings.max_poll_interval;
@@ -239,14 +239,13 @@ impl Coordinator {
     fn grant_free(&mut self, member: MemberId) -> bool {
         let Seat { assigned, progress, .. } = self.roster.seat_mut(member);
         let taken = &mut self.targets.taken;
-        let wanted = difference(&progress.target, assigned);
-        let mut all: Vec<u32> =
-            wanted.filter(|&at| !std::mem::replace(&mut taken[at as usize], true)).collect();
-        let has_grown = !all.is_empty();
+        // It has given up all that is not in its target.
+        let is_withheld = |&at: &u32| taken[at as usize];
+        let withheld = Partitions::of(difference(&progress.target, assigned).filter(is_withheld));
+        let has_grown = progress.target.len() - withheld.len() > assigned.len();
         if has_grown {
-            all.extend_from_slice(assigned);
-            all.sort();
-            *assigned = all[..].into();
+            *assigned = progress.target.without(&withheld);
+            assigned.iter().for_each(|&at| taken[at as usize] = true);
         }
         progress.epoch = self.targets.epoch;
         progress.awaiting = assigned.len() < progress.target.len();

@@ -175,11 +175,15 @@ impl Roster {
     /// Gives the seat of `old` to `new`, and returns the identity that it had.
     pub(super) fn replace(&mut self, old: MemberId, new: MemberId, identity: Identity) -> Identity {
         // Its instance id is its prefix too, so its place in the order stays.
-        let Entry::Seated(mut seat) = std::mem::replace(&mut self.entries[old], Entry::Replaced) else {
+        let Entry::Seated(mut seat) = std::mem::replace(&mut self.entries[old], Entry::Replaced)
+        else {
             unreachable!("the member is seated")
         };
-        self.order.iter_mut().for_each(|member| *member = if *member == old { new } else { *member });
-        if let Some(holder) = identity.instance.as_ref().and_then(|id| self.by_instance.get_mut(id)) {
+        self.order
+            .iter_mut()
+            .for_each(|member| *member = if *member == old { new } else { *member });
+        if let Some(holder) = identity.instance.as_ref().and_then(|id| self.by_instance.get_mut(id))
+        {
             *holder = new;
         }
         self.count(&seat, -1);
@@ -241,7 +245,8 @@ impl Roster {
 
     /// Whether no partition is promised to two members.
     pub(super) fn is_exclusive(&self) -> bool {
-        let own = |(_, seat): (_, &Seat)| [&seat.assigned[..], &seat.progress.revoking[..]].concat();
+        let own =
+            |(_, seat): (_, &Seat)| [&seat.assigned[..], &seat.progress.revoking[..]].concat();
         let mut all: Vec<u32> = self.iter().flat_map(own).collect();
         all.sort_unstable();
         all.windows(2).all(|pair| pair[0] != pair[1])

@@ -3,13 +3,14 @@
 use rollcast_engine::Span;
 use rollcast_kube::{Kind, ProcessId};
 use rollcast_ledger::{Cause, Harm, Metric};
+use rollcast_rollout::config::OnSigterm;
 use rollcast_rollout::findings::counted;
 use rollcast_rollout::{Finding, Fix};
 
 use super::case::{Case, round_up};
 use super::evidence::Cut;
 use super::fixes::{self, offer};
-use crate::config::{OnSigterm, ReadyWhen};
+use crate::config::ReadyWhen;
 use crate::profile::Profile;
 use crate::settings::millis;
 

@@ -188,7 +188,13 @@ impl Books {
 
     /// A member holds these from now on.
     #[inline]
-    pub(super) fn take_on(&mut self, now: Time, partitions: &[u32], member: MemberId, ledger: &mut Ledger) {
+    pub(super) fn take_on(
+        &mut self,
+        now: Time,
+        partitions: &[u32],
+        member: MemberId,
+        ledger: &mut Ledger,
+    ) {
         for &partition in partitions {
             let row = &mut self.partitions[partition as usize];
             row.holder = Some(member);
@@ -198,7 +204,13 @@ impl Books {
     }
 
     /// The same, with an assign callback that takes time.
-    pub(super) fn warm(&mut self, now: Time, partitions: &[u32], member: MemberId, ledger: &mut Ledger) {
+    pub(super) fn warm(
+        &mut self,
+        now: Time,
+        partitions: &[u32],
+        member: MemberId,
+        ledger: &mut Ledger,
+    ) {
         self.take_on(now, partitions, member, ledger);
         for &partition in partitions {
             self.partitions[partition as usize].explain(now, Cause::WarmUp, ledger);
@@ -246,7 +258,13 @@ impl Books {
     }
 
     /// A member holds these, but cannot process them.
-    pub(super) fn block(&mut self, now: Time, partitions: &[u32], member: MemberId, ledger: &mut Ledger) {
+    pub(super) fn block(
+        &mut self,
+        now: Time,
+        partitions: &[u32],
+        member: MemberId,
+        ledger: &mut Ledger,
+    ) {
         let outage =
             Outage { trigger: Trigger::BadRecord, cause: Cause::PoisonRecord, bystander: true };
         self.interrupt(now, partitions, member, outage, ledger);

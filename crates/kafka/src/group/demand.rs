@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use rollcast_kube::SpecId;
-use rollcast_rollout::{Action, Context, Workload};
+use rollcast_rollout::{Context, Model};
 
 use crate::cluster::Extent;
+use crate::operations::{Action, KafkaActions};
 use crate::profile::Spec;
 use crate::topics::{Layout, Topics};
 
@@ -18,7 +19,9 @@ pub(super) struct Demand {
 }
 
 impl Demand {
-    pub(super) fn new(cx: &Context<'_, impl Workload<Spec = Spec, World = Topics>>) -> Self {
+    pub(super) fn new(
+        cx: &Context<'_, impl Model<Spec = Spec, World = Topics, Actions = KafkaActions>>,
+    ) -> Self {
         let shapes = &cx.plan.running().shapes;
         let mut largest = vec![0; shapes.len()];
         for spec in cx.plan.specs().rows() {
@@ -50,7 +53,7 @@ impl Demand {
     pub(super) fn rates(
         &self,
         all: bool,
-        cx: &Context<'_, impl Workload<Spec = Spec, World = Topics>>,
+        cx: &Context<'_, impl Model<Spec = Spec, World = Topics>>,
     ) -> Vec<f64> {
         let mut rates = vec![0.0; self.layout.topic_of.len()];
         // Which partitions are hot is drawn for each run, by the topic's place in the scenario.
@@ -72,7 +75,7 @@ impl Demand {
     /// Each topic's place among all partitions, for the brokers.
     pub(super) fn extents(
         &self,
-        cx: &Context<'_, impl Workload<Spec = Spec, World = Topics>>,
+        cx: &Context<'_, impl Model<Spec = Spec, World = Topics>>,
     ) -> Vec<Extent> {
         let Layout { topics, topic_of } = &self.layout;
         let extent = |(topic, partitions): (usize, &Range<u32>)| {

@@ -5,8 +5,6 @@ use rollcast_engine::{Draw, Span, Stream, Table, Time};
 use rollcast_kube::{Death, ProcessId, Report, Signal, Slot, SpecId};
 use rollcast_ledger::timeline::Subject;
 use rollcast_ledger::{Cause, TierId, Trigger, Why};
-use rollcast_rollout::Action;
-use rollcast_rollout::config::Condition;
 use rollcast_rollout::findings::counted;
 
 use super::brokers::{Alarm, Brokers, Host};
@@ -19,6 +17,7 @@ use crate::cluster::operator::Notice;
 use crate::cluster::{BROKERS, CONTROLLERS, Cluster, CohortId, News, NodeId, Output, Service};
 use crate::findings::BrokerEvidence;
 use crate::member::Input;
+use crate::operations::{Action, Condition};
 
 /// How soon it looks again whether a pod has become Ready, at first.
 const GLANCE: Span = Span::from_millis(100);

@@ -23,8 +23,8 @@ use rollcast_engine::{Span, Stream, Table, Time, define_id};
 use rollcast_kube::{ProcessId, Signal, SpecId, Template};
 use rollcast_ledger::{Cause, Metric, Scores, TierId, Trigger};
 use rollcast_rollout::{
-    Action, Context, Dial, Ending, Finding, Knob, Lag, Notes, Overview, Plan, Problem, Procedure,
-    Scene, Strategy, Workload,
+    Context, Dial, Ending, Finding, Knob, Lag, Model, Notes, Overview, OwnStrategy, Plan, Problem,
+    Procedure, Scene, SettingPaths, Strategy, Workload,
 };
 
 use self::books::Books;
@@ -42,6 +42,7 @@ use crate::findings::{self, Case, Evidence};
 use crate::knobs;
 use crate::log::{Log, Offsets};
 use crate::member::{self, Alarm, Input, Member};
+use crate::operations::{Action, KafkaActions, KafkaProcedures};
 use crate::profile::Spec;
 use crate::protocol::{MemberId, Request};
 use crate::topics::{MOST_PARTITIONS, Topics};
@@ -107,9 +108,11 @@ enum Timer {
     ShutdownPhaseEnds(ProcessId),
 }
 
-impl Workload for Kafka {
+impl Model for Kafka {
     type Config = KafkaConfig;
     type Tiers = KafkaTiers;
+    type Actions = KafkaActions;
+    type Procedures = KafkaProcedures;
     type Spec = Spec;
     type World = Topics;
     type Event = Event;
@@ -118,6 +121,7 @@ impl Workload for Kafka {
 
     const MAIN_TIER: rollcast_rollout::TierKind =
         rollcast_rollout::TierKind { name: "consumers", pod_prefix: "consumer" };
+    const PATHS: SettingPaths = knobs::PATHS;
     const HAS_LAG: bool = true;
     const CAUSES: &'static [Cause] = &[
         Cause::Rebalance,
@@ -144,7 +148,7 @@ impl Workload for Kafka {
     ) -> Result<Spec, Problem> {
         if template.pre_stop.shutdown_api.is_some() {
             let problem =
-                Problem::new("kubernetes.preStop.shutdown_api", "only Pulsar has a shutdown API");
+                Problem::new("kubernetes.preStop.shutdown_api", "Kafka has no shutdown API");
             return Err(problem.hint("use `sleep`"));
         }
         Spec::new(config, running, notes)
@@ -162,6 +166,30 @@ impl Workload for Kafka {
             && subscription(one) == subscription(other)
     }
 
+    fn group_names(topics: &Topics) -> Vec<String> {
+        topics.listed.iter().map(|&topic| topics.names[topic as usize].to_string()).collect()
+    }
+
+    fn admit(topics: &Topics, action: &Action) -> Result<(), Problem> {
+        match action {
+            Action::ElectLeaders | Action::WaitFor(_) if !topics.has_brokers => {
+                Err(Problem::new("", "this action needs brokers")
+                    .hint("add `tiers: {brokers: {replicas: 3}}`"))
+            }
+            Action::Stall { .. } | Action::ElectLeaders | Action::WaitFor(_) => Ok(()),
+            Action::AddPartitions { topic, partitions } => {
+                topics.find("", topic)?;
+                Problem::unless_in("partitions", *partitions, 1..=MOST_PARTITIONS).map(drop)
+            }
+        }
+    }
+
+    fn follows(tier: TierId, _: OwnStrategy) -> bool {
+        tier != TierId::MAIN
+    }
+}
+
+impl Workload for Kafka {
     fn knobs(plan: &Plan<Self>) -> Vec<Knob> {
         knobs::knobs(plan)
     }
@@ -174,28 +202,8 @@ impl Workload for Kafka {
         knobs::overview(plan)
     }
 
-    fn group_names(topics: &Topics) -> Vec<String> {
-        topics.listed.iter().map(|&topic| topics.names[topic as usize].to_string()).collect()
-    }
-
-    fn admit(topics: &Topics, action: &Action) -> Result<(), Problem> {
-        match action {
-            Action::ElectLeaders | Action::WaitFor(_) if !topics.has_brokers => {
-                Err(Problem::new("", "this action needs brokers").hint("add `tiers: {brokers: {replicas: 3}}`"))
-            }
-            Action::Stall { .. } | Action::ElectLeaders | Action::WaitFor(_) => Ok(()),
-            Action::AddPartitions { topic, partitions } => {
-                topics.find("", topic)?;
-                Problem::unless_in("partitions", *partitions, 1..=MOST_PARTITIONS).map(drop)
-            }
-            _ => Err(Problem::new("", "only Pulsar has this action").hint(
-                "Kafka has kill, crash, lose_node, pause, stall, stop, start, add_partitions and elect_leaders",
-            )),
-        }
-    }
-
-    fn tier_strategy(_: TierId, procedure: &Procedure) -> Option<Box<dyn Strategy<Self>>> {
-        Self::strategy_for_nodes(procedure)
+    fn strategy(tier: TierId, procedure: &Procedure) -> Option<Box<dyn Strategy<Self>>> {
+        Self::strategy_for_nodes(procedure).filter(|_| tier != TierId::MAIN)
     }
 
     fn settled(cx: &mut Cx<'_>) -> Self {

@@ -87,7 +87,10 @@ impl Kafka {
         let Resident { member, process, .. } = &self.members[id];
         Occupancy {
             process: *process,
-            partitions: self.coordinator_of(id).assignment(id).map_or(0, |partitions| partitions.len()),
+            partitions: self
+                .coordinator_of(id)
+                .assignment(id)
+                .map_or(0, |partitions| partitions.len()),
             rate: member.rate(&self.log),
             capacity: cx.spec(*process).profile.pace.capacity(),
         }

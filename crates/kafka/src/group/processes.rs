@@ -5,11 +5,12 @@ use std::sync::Arc;
 use rollcast_engine::{Draw, Time};
 use rollcast_kube::{Death, ProcessId, Report};
 use rollcast_ledger::Trigger;
+use rollcast_rollout::config::OnSigterm;
 
 use super::link::Reach;
 use super::process::{Process, ProcessState};
 use super::{Cx, Event, Kafka, Resident, Timer};
-use crate::config::{OnFatal, OnSigterm, ReadyWhen};
+use crate::config::{OnFatal, ReadyWhen};
 use crate::findings::Cut;
 use crate::member::{Input, Member};
 use crate::protocol::MemberId;

@@ -6,12 +6,13 @@ use super::Kafka;
 use super::brokers::Admin;
 use crate::cluster::operator::Notice;
 use crate::cluster::strimzi::Roller;
+use crate::operations::STRIMZI;
 
 impl Kafka {
     pub(super) fn strategy_for_nodes(procedure: &Procedure) -> Option<Box<dyn Strategy<Kafka>>> {
         match procedure {
             Procedure::OnDelete(options) => Some(Box::new(ByHand::new(options))),
-            Procedure::Strimzi => Some(Box::new(Roller::default())),
+            Procedure::Own(own) if own.strategy == STRIMZI => Some(Box::new(Roller::default())),
             _ => None,
         }
     }

@@ -158,7 +158,9 @@ impl Partition {
 
     #[inline]
     pub(super) fn end_hold_up(&mut self, now: Time, ledger: &mut Ledger) {
-        if self.is_held_up && let Some(unit) = self.unit {
+        if self.is_held_up
+            && let Some(unit) = self.unit
+        {
             self.is_held_up = false;
             ledger.shortfall(now, unit, 0.0, Cause::Overload);
         }
@@ -166,7 +168,9 @@ impl Partition {
 
     #[inline]
     pub(super) fn count_believers(&mut self, now: Time, change: i32, ledger: &mut Ledger) {
-        if self.believers > 1 && let Some(unit) = self.unit {
+        if self.believers > 1
+            && let Some(unit) = self.unit
+        {
             ledger.add_for(unit, Metric::OverlapSeconds, (now - self.since).as_secs_f64());
         }
         (self.believers, self.since) = (self.believers.saturating_add_signed(change), now);

@@ -283,7 +283,7 @@ impl Log {
     }
 
     /// A member processes the records since `from` at once, and then each as it arrives.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn resume_stream(&mut self, now: Time, partition: u32, from: Time) {
         let row = &mut self.partitions[partition as usize];
         if row.streams > 0 || row.processed != from {
@@ -313,7 +313,7 @@ impl Log {
     }
 
     /// Ends a stream that began at `since`, and has processed the records up to `reached`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn end_stream(&mut self, now: Time, partition: u32, since: Time, reached: Time) {
         let row = &mut self.partitions[partition as usize];
         if row.streams > 1 || reached != now {

@@ -6,7 +6,7 @@ use super::membership::JoinState;
 use super::{Context, Member, Release};
 use crate::assignors::Assignor;
 use crate::protocol::{Claims, Refusal, Reply, Request};
-use crate::sets::{Partitions, difference};
+use crate::sets::Partitions;
 
 impl Member {
     /// Takes one step, and says whether there was one to take.
@@ -116,8 +116,8 @@ impl Member {
             self.classic.gained = Partitions::default();
         } else {
             let held = self.reader.partitions();
-            self.classic.gained = difference(&assignment, &held).collect();
-            let surplus: Partitions = difference(&held, &assignment).collect();
+            self.classic.gained = assignment.without(&held);
+            let surplus = held.without(&assignment);
             if !surplus.is_empty() {
                 self.revoke(surplus, cx);
                 self.classic.must_rejoin = true;

@@ -5,7 +5,7 @@ use rollcast_engine::{Span, Time};
 use super::membership::EpochState;
 use super::{Context, Member, Release};
 use crate::protocol::Request;
-use crate::sets::{Partitions, difference};
+use crate::sets::Partitions;
 
 impl Member {
     /// When it will next send a heartbeat of the consumer protocol, if it does.
@@ -67,8 +67,7 @@ impl Member {
             }
             EpochState::Stable => return self.begin_reconciling(cx),
             EpochState::Revoking => {
-                let surplus: Partitions =
-                    difference(&self.reader.partitions(), &self.epochs.applying).collect();
+                let surplus = self.reader.partitions().without(&self.epochs.applying);
                 self.epochs.state =
                     if surplus.is_empty() { EpochState::Assigning } else { EpochState::Revoked };
                 self.commit(cx);
@@ -85,7 +84,7 @@ impl Member {
             }
             EpochState::Assigning => {
                 self.epochs.state = EpochState::Confirming;
-                let gained = difference(&self.epochs.applying, &self.reader.partitions()).collect();
+                let gained = self.epochs.applying.without(&self.reader.partitions());
                 self.gain(gained, cx);
             }
             EpochState::Confirming => {

@@ -118,7 +118,12 @@ impl Member {
     }
 
     /// Starts as a member of a stable group whose last rebalance was `age` ago.
-    pub(crate) fn start_settled(&mut self, partitions: &Partitions, age: Span, cx: &mut Context<'_>) {
+    pub(crate) fn start_settled(
+        &mut self,
+        partitions: &Partitions,
+        age: Span,
+        cx: &mut Context<'_>,
+    ) {
         // Under the consumer protocol no rebalance ever aligned the members.
         let age = if self.is_classic() { age } else { age + self.jitter.next().within(age) };
         let assigned = cx.now - age + self.commit_latency();
@@ -384,7 +389,7 @@ impl Member {
             None => (self.load.overload(), &[][..]),
         };
         if self.load.report(hold_up) {
-            let partitions = difference(&self.reader.partitions(), unserved).collect();
+            let partitions = Partitions::of(difference(&self.reader.partitions(), unserved));
             cx.out.push(Output::HeldUp(partitions, hold_up));
         }
     }

@@ -42,7 +42,10 @@ impl Members {
     }
 
     /// The ordinals below `end` that have no pod, ascending. No two pods may share an ordinal.
-    pub(super) fn vacancies(&self, end: u32) -> impl DoubleEndedIterator<Item = Slot> + ExactSizeIterator + Clone {
+    pub(super) fn vacancies(
+        &self,
+        end: u32,
+    ) -> impl DoubleEndedIterator<Item = Slot> + ExactSizeIterator + Clone {
         let filled = &self.all[..self.all.partition_point(|&(slot, _)| slot.0 < end)];
         // Below the pod at place `n` there are `ordinal - n` vacancies, which only grows.
         (0..end - filled.len() as u32).map(move |nth| {
@@ -50,7 +53,8 @@ impl Members {
             while low < high {
                 let middle = low.midpoint(high);
                 let (Slot(ordinal), _) = filled[middle as usize];
-                (low, high) = if ordinal - middle <= nth { (middle + 1, high) } else { (low, middle) };
+                (low, high) =
+                    if ordinal - middle <= nth { (middle + 1, high) } else { (low, middle) };
             }
             Slot(nth + low)
         })

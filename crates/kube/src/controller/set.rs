@@ -32,7 +32,12 @@ impl Set {
         }
     }
 
-    pub(crate) fn new(name: String, revision: RevisionId, replicas: u32, catalog: &Catalog) -> Self {
+    pub(crate) fn new(
+        name: String,
+        revision: RevisionId,
+        replicas: u32,
+        catalog: &Catalog,
+    ) -> Self {
         Self {
             name,
             exists: true,

@@ -27,7 +27,8 @@ pub(super) fn changes(
         // With no `rollingUpdate` block, the count of old pods stands in for the partition.
         let created_old_below = match set.update {
             Update::Rolling if partition == 0 && !template.has_rolling_update_block => {
-                let is_current = |pod: &Pod| pod.revision == set.settled_revision && !pod.terminating;
+                let is_current =
+                    |pod: &Pod| pod.revision == set.settled_revision && !pod.terminating;
                 members.all.iter().filter(|&&(_, pod)| is_current(&pods[pod])).count() as u32
             }
             _ => partition,
@@ -53,9 +54,12 @@ pub(super) fn changes(
 
     if set.update == Update::Rolling {
         let highest_first = members.old.iter().rev().take_while(|(slot, _)| slot.0 >= partition);
-        let doomed = highest_first.filter(|&&(slot, pod)| slot.0 < set.replicas && !pods[pod].terminating);
+        let doomed =
+            highest_first.filter(|&&(slot, pod)| slot.0 < set.replicas && !pods[pod].terminating);
         let (most, floor) = match template.max_unavailable {
-            Some(most) => ((most.rounded_down(set.replicas).max(1) as usize).saturating_sub(missing), None),
+            Some(most) => {
+                ((most.rounded_down(set.replicas).max(1) as usize).saturating_sub(missing), None)
+            }
             // Only a pod above it holds up the next one.
             None => (1, unavailable.max().max(vacancies.clone().next_back())),
         };

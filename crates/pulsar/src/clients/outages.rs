@@ -14,44 +14,73 @@ use crate::stack::settings::{BOOKIES, PROXIES, ZOOKEEPER};
 
 impl Clients {
     /// Brings the bundle's window up to date.
+    #[inline]
     pub(crate) fn account(
         &mut self,
         bundle: BundleId,
         brokers: &impl Service,
         net: &mut Network<'_, '_>,
     ) {
-        if !self.down.contains(bundle) {
-            return;
+        if self.down.contains(bundle) {
+            self.update_window(bundle, brokers, net);
         }
-        let (mut unserved, mut has_producers) = (0.0, false);
-        let (mut own, mut hanging) = (None::<Why>, None);
-        for (cohort, kind) in self.cohorts.of(bundle).iter().zip(&net.cx.world().client.cohorts) {
-            let cause = Self::waits_for(cohort, bundle, net);
-            // A consumer has nothing to read until its producers are back.
-            has_producers = cause.is_none() && (kind.side == Side::Producer || has_producers);
-            unserved += if has_producers { 0.0 } else { kind.share / 2.0 };
-            if let Some(why) = cause.map(|cause| cause.in_tier(Self::tier_of(cohort, cause))) {
-                own = own.filter(|own| own.cause <= why.cause).or(Some(why));
-                hanging = hanging.or((why.cause == Cause::KeepAlive).then_some(why));
+    }
+
+    fn update_window(
+        &mut self,
+        bundle: BundleId,
+        brokers: &impl Service,
+        net: &mut Network<'_, '_>,
+    ) {
+        let (mut unserved, own) = Self::waiting(self.cohorts.of(bundle), bundle, net);
+        let stalls = net.truth().stack.stalls(bundle);
+        let mut why = match (stalls.reason.filter(|_| stalls.share() >= unserved), own) {
+            (Some(stall), _) => why_stalled(stall),
+            // Whatever the cluster does, it cannot reach clients on a dead connection.
+            (_, Some((cohort, Cause::KeepAlive))) => Self::blame(cohort, Cause::KeepAlive),
+            (_, Some((cohort, cause))) => match brokers.missing(bundle, &net.far_end()) {
+                Some(missing) => missing.into(),
+                None => Self::blame(cohort, cause),
+            },
+            (None, None) => {
+                self.down.remove(bundle);
+                let outage = net.books.close_window(bundle, net.cx);
+                return net.send(Message::Recovered(bundle, outage));
             }
-        }
-        let (stalls, unserved) = (net.truth().stack.stalls(bundle), unserved.min(1.0));
-        let stall = stalls.reason.filter(|_| stalls.share() >= unserved).map(why_stalled);
-        // Whatever the cluster does, it cannot reach clients on a dead connection.
-        let missing = |own| {
-            hanging
-                .or_else(|| brokers.missing(bundle, &net.far_end()).map(Why::from))
-                .unwrap_or(own)
-        };
-        let Some(mut why) = stall.or_else(|| own.map(missing)) else {
-            self.down.remove(bundle);
-            let outage = net.books.close_window(bundle, net.cx);
-            return net.send(Message::Recovered(bundle, outage));
         };
         if why.cause == Cause::MetadataOutage && net.cx.world().stack.zookeeper.is_some() {
             why.tier = ZOOKEEPER;
         }
-        net.books.explain(bundle, unserved + (1.0 - unserved) * stalls.share(), why, net.cx);
+        if stalls.reason.is_some() {
+            unserved += (1.0 - unserved) * stalls.share();
+        }
+        net.books.explain(bundle, unserved, why, net.cx);
+    }
+
+    /// The share of a bundle's clients that waits, and the cohort that is furthest from being back.
+    #[inline]
+    fn waiting<'c>(
+        cohorts: &'c [Cohort],
+        bundle: BundleId,
+        net: &Network<'_, '_>,
+    ) -> (f64, Option<(&'c Cohort, Cause)>) {
+        let (mut unserved, mut furthest, mut least_progress) = (0.0, None, u8::MAX);
+        let kinds = net.cx.world().client.cohorts.as_chunks::<2>().0;
+        for (sides, kinds) in cohorts.as_chunks::<2>().0.iter().zip(kinds) {
+            // A consumer has nothing to read until its producers are back.
+            let mut waits = false;
+            for (cohort, kind) in sides.iter().zip(kinds) {
+                if let Some(cause) = Self::waits_for(cohort, bundle, net) {
+                    let progress = if cause == Cause::KeepAlive { 0 } else { 1 + cause as u8 };
+                    if progress < least_progress {
+                        (furthest, least_progress) = (Some((cohort, cause)), progress);
+                    }
+                    waits = true;
+                }
+                unserved += if waits { kind.share / 2.0 } else { 0.0 };
+            }
+        }
+        (unserved.min(1.0), furthest)
     }
 
     /// Some of the bundle's ledgers have stopped taking writes, or take them again. Their producers
@@ -100,10 +129,20 @@ impl Clients {
     }
 
     /// What the cohort itself still lacks, if the cluster lacks nothing.
-    #[inline]
+    #[inline(always)]
     fn waits_for(cohort: &Cohort, bundle: BundleId, net: &Network<'_, '_>) -> Option<Cause> {
-        Some(match (cohort.state, cohort.blame) {
-            (State::Absent | State::Attached(_), _) => return None,
+        match cohort.state {
+            State::Absent | State::Attached(_) => None,
+            State::Waiting if cohort.blame == Blame::Nothing => Some(Cause::ClientBackoff),
+            State::Connecting(_) | State::Deferred(_) => Some(Cause::Lookup),
+            _ => Some(Self::obstacle(cohort, bundle, net)),
+        }
+    }
+
+    /// The same, where it takes the state of the cluster to tell.
+    #[inline(never)]
+    fn obstacle(cohort: &Cohort, bundle: BundleId, net: &Network<'_, '_>) -> Cause {
+        match (cohort.state, cohort.blame) {
             (State::Hanging(broker) | State::Held(broker), _)
                 if net.truth().brokers.silent_since(broker).is_some() =>
             {
@@ -128,14 +167,14 @@ impl Clients {
             {
                 Cause::LeaseExpiry
             }
-            (State::Connecting(_) | State::Deferred(_) | State::Held(_), _) => Cause::Lookup,
+            (State::Held(_), _) => Cause::Lookup,
             (State::Dialling, _) => Cause::ConnectTimeout,
             (State::Waiting, Blame::Dns) => Cause::Dns,
             (State::Waiting, Blame::SlowLoad) if net.truth().topics.is_loading(bundle) => {
                 Cause::TopicLoad
             }
-            (State::Waiting, _) => Cause::ClientBackoff,
-        })
+            _ => Cause::ClientBackoff,
+        }
     }
 
     fn lacks_proxy(net: &Network<'_, '_>) -> bool {
@@ -146,13 +185,13 @@ impl Clients {
 
     /// A client's way back counts against the tier that sent it on that way.
     #[inline]
-    fn tier_of(cohort: &Cohort, cause: Cause) -> TierId {
-        match (cohort.state, cause) {
+    fn blame(cohort: &Cohort, cause: Cause) -> Why {
+        cause.in_tier(match (cohort.state, cause) {
             (State::Muted(_), _) | (_, Cause::ProxyRestart) => PROXIES,
             (_, Cause::TooFewBookies) => BOOKIES,
             (_, Cause::ClientBackoff | Cause::Lookup | Cause::ConnectTimeout) => cohort.tier,
             _ => TierId::MAIN,
-        }
+        })
     }
 
     pub(super) fn post_stalls(bundle: BundleId, net: &mut Network<'_, '_>) {

@@ -195,7 +195,8 @@ impl Loads {
             self.latest_scrape = self.last_scrape(cx.now);
         }
         let (scrape, carried) = (self.latest_scrape, self.all.entry(process));
-        let (seconds, arrears) = ((cx.now - carried.since).as_secs_f64(), carried.arrears_at(cx.now));
+        let (seconds, arrears) =
+            ((cx.now - carried.since).as_secs_f64(), carried.arrears_at(cx.now));
         let volume = carried.volume + carried.flow.scaled(self.factor * seconds);
         books::record_load(carried.load, seconds, cx);
         if carried.arrears > 0.0 && arrears == 0.0 && carried.load < 1.0 {

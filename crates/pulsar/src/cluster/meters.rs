@@ -238,12 +238,16 @@ impl Meter {
     fn read_stats(&mut self, topics: &Topics, process: ProcessId, draw: Draw, cx: &Cx<'_>) {
         if self.stats.version != topics.version(process) {
             self.stats.version = topics.version(process);
-            // Most of the list stays, and stays in order, which a stable sort makes use of.
             let (bundles, arrivals) = (&mut self.stats.bundles, topics.arrivals(process));
-            bundles.extend(&arrivals[std::mem::replace(&mut self.arrivals_read, arrivals.len())..]);
-            bundles.retain(|&bundle| topics.host(bundle) == Some(process));
-            bundles.sort();
-            bundles.dedup();
+            let mut new =
+                arrivals[std::mem::replace(&mut self.arrivals_read, arrivals.len())..].to_vec();
+            new.sort_unstable();
+            merge(bundles, &new);
+            // Mostly none has left or come twice, and then the count tells that.
+            if bundles.len() != topics.hosted(process).len() {
+                bundles.retain(|&bundle| topics.host(bundle) == Some(process));
+                bundles.dedup();
+            }
         }
         self.stats.factor = cx.traffic * noise(cx.spec(process).load_noise, draw);
         self.stats.flow = topics.loads.flow(process).scaled(self.stats.factor);
@@ -270,7 +274,8 @@ impl Meter {
             if self.last_fold.0 != steps {
                 self.last_fold = (steps, Smoothed::kept_after(steps, &conf.shedding));
             }
-            self.smoothed = Some(self.smoothed.map_or(raw, |old| old.blended(raw, self.last_fold.1)));
+            self.smoothed =
+                Some(self.smoothed.map_or(raw, |old| old.blended(raw, self.last_fold.1)));
             self.smoothed_at = tick;
         }
     }
@@ -307,11 +312,25 @@ impl Meter {
 
     fn plan(&mut self, process: ProcessId, cx: &mut Cx<'_>) {
         let due = if cx.every_tick { Time::ZERO } else { self.due(&cx.spec(process).conf) };
+        if due > self.next_usage.min(self.next_stats) {
+            return;
+        }
         let tick = self.report_ticks.next_at_or_after(due.max(cx.now + Span::TICK));
-        if tick < self.next_report && due <= self.next_usage.min(self.next_stats) {
+        if tick < self.next_report {
             self.next_report = tick;
             cx.schedule_in(process, tick, Timer::Report(process).into());
         }
+    }
+}
+
+/// Adds `new` to `list`. Both ascend.
+fn merge(list: &mut Vec<BundleId>, new: &[BundleId]) {
+    let mut unmoved = list.len();
+    list.extend(new);
+    for (before, &bundle) in new.iter().enumerate().rev() {
+        let place = list[..unmoved].partition_point(|&other| other < bundle);
+        list.copy_within(place..unmoved, place + before + 1);
+        (list[place + before], unmoved) = (bundle, place);
     }
 }
 

@@ -61,17 +61,30 @@ impl Facts {
         decider: ProcessId,
         cx: &Cx<'_>,
     ) -> Vec<ProcessId> {
-        let listed = self.registry.listed(manager);
-        let Some(policy) = self.dynamic.isolation(decider, cx.scene()) else {
-            return listed.to_vec();
-        };
+        let mut allowed = Vec::new();
+        self.list_allowed(manager, namespace, decider, cx, &mut allowed);
+        allowed
+    }
+
+    /// The same, in place of what is in `list`.
+    pub(crate) fn list_allowed(
+        &self,
+        manager: Manager,
+        namespace: GroupId,
+        decider: ProcessId,
+        cx: &Cx<'_>,
+        list: &mut Vec<ProcessId>,
+    ) {
+        self.registry.listed(manager).clone_into(list);
+        let Some(policy) = self.dynamic.isolation(decider, cx.scene()) else { return };
         let is_primary =
-            |&&process: &&ProcessId| cx.pods.pod(cx.pods.process(process).pod).set == policy.pool;
-        let (primaries, others): (Vec<ProcessId>, _) = listed.iter().partition(is_primary);
-        match policy.namespaces.contains(&namespace) {
-            false => others,
-            true if primaries.len() < policy.min_limit as usize => listed.to_vec(),
-            true => primaries,
+            |&process: &ProcessId| cx.pods.pod(cx.pods.process(process).pod).set == policy.pool;
+        if !policy.namespaces.contains(&namespace) {
+            list.retain(|process| !is_primary(process));
+        } else if list.iter().filter(|process| is_primary(process)).count()
+            >= policy.min_limit as usize
+        {
+            list.retain(is_primary);
         }
     }
 

@@ -23,7 +23,13 @@ pub(super) struct Processor<J> {
 
 impl<J: Ord> Default for Processor<J> {
     fn default() -> Self {
-        Self { clock: Time::ZERO, attained: 0.0, running: 0, next_end: None, jobs: BinaryHeap::new() }
+        Self {
+            clock: Time::ZERO,
+            attained: 0.0,
+            running: 0,
+            next_end: None,
+            jobs: BinaryHeap::new(),
+        }
     }
 }
 

@@ -87,6 +87,7 @@ impl Ownership {
         }
     }
 
+    #[inline]
     pub(crate) fn missing(&self, bundle: BundleId, env: &Env<'_, '_>) -> Option<Cause> {
         let facts = env.facts;
         let state = self.channel.record(bundle).state;
@@ -134,6 +135,7 @@ impl Ownership {
         env.conf(broker).channel.in_metadata_store && env.facts.store.is_lost(broker)
     }
 
+    #[inline]
     fn seen_by(&self, broker: ProcessId, bundle: BundleId, env: &Env<'_, '_>) -> State {
         match self.links.deaf_since(broker, env) {
             Some(since) => self.channel.state_as_of(bundle, since),

@@ -2,11 +2,11 @@
 
 use rollcast_engine::Span;
 use rollcast_ledger::{Cause, Harm, Metric};
-use rollcast_rollout::config::Destinations;
 use rollcast_rollout::findings::counted;
 use rollcast_rollout::{Finding, Fix, Procedure};
 
 use super::case::{Case, Finder, offering};
+use crate::operations::{Destinations, Precautions};
 use crate::settings::{Manager, Placement, Release};
 use crate::traffic::COMFORTABLE;
 
@@ -44,7 +44,8 @@ fn over_capacity(case: &Case<'_>) -> Option<Finding> {
     let has_room = mean < COMFORTABLE;
     let is_stuck =
         case.ending.completed.is_none() && case.loads.iter().any(|&(_, load)| load > 1.0);
-    if let Some(Procedure::OnDelete(options)) = case.procedure().filter(|_| is_stuck && has_room) {
+    let on_delete = case.procedure().and_then(Procedure::options::<Precautions>);
+    if let Some(options) = on_delete.filter(|_| is_stuck && has_room) {
         let why = format!(
             "The mean load is {:.0}%, but nothing relieves that broker while the procedure waits for traffic to recover.",
             100.0 * mean,

@@ -3,7 +3,7 @@
 use rollcast_engine::Span;
 use rollcast_ledger::{Cause, Harm, Metric, Trigger};
 use rollcast_rollout::findings::counted;
-use rollcast_rollout::{Finding, Fix, Procedure};
+use rollcast_rollout::{Finding, Fix, StrategyKind};
 
 use super::case::{Case, Finder, offering, seconds};
 use crate::settings::{Library, Manager};
@@ -246,7 +246,7 @@ fn canary_of_another_manager(case: &Case<'_>) -> Option<Finding> {
         let finding = Finding::new("canary-changes-load-manager", case.scene.now.as_secs_f64(), message)
             .titled("A canary cannot try out another load manager");
         let is_only_phase = case.scene.plan.phases().iter().all(|phase| phase.path == "rollout")
-            && matches!(case.scene.plan.phases()[0].procedure, Procedure::Canary(_));
+            && case.scene.plan.phases()[0].procedure.kind() == Some(StrategyKind::Canary);
         let fix = Fix::new("Change the load manager by a rolling update").set("rollout.strategy", "rolling-update");
         offering(finding, [is_only_phase.then_some(fix)])
     })

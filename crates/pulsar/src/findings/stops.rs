@@ -3,12 +3,13 @@
 use rollcast_engine::Span;
 use rollcast_kube::Slot;
 use rollcast_ledger::{Cause, Metric, Trigger};
+use rollcast_rollout::config::OnSigterm;
 use rollcast_rollout::findings::{self, counted};
 use rollcast_rollout::{Finding, Fix};
 
 use super::case::{Case, Finder, offering, seconds};
 use crate::cluster::CutShort;
-use crate::settings::{Manager, OnSigterm, Release};
+use crate::settings::{Manager, Release};
 
 pub(super) const ALL: &[Finder] = &[
     sigterm_unheard,

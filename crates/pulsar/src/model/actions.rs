@@ -4,11 +4,11 @@ use rollcast_engine::Span;
 use rollcast_kube::{ProcessId, Report, ShutdownApi, Via};
 use rollcast_ledger::GroupId;
 use rollcast_ledger::timeline::Subject;
-use rollcast_rollout::Action;
 
 use super::state::{Pulsar, lend};
 use crate::bundles::Range;
 use crate::message::Cx;
+use crate::operations::Action;
 use crate::procedures::Request;
 use crate::settings::PolicyUnload;
 use crate::store::faults;

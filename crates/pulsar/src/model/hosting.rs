@@ -8,6 +8,7 @@ use crate::cluster::Facts;
 use crate::message::{CohortId, Cx};
 
 impl Pulsar {
+    #[inline(never)]
     pub(super) fn arrive(
         &mut self,
         cohort: Option<CohortId>,
@@ -41,6 +42,7 @@ impl Pulsar {
     }
 
     /// The load's last step is a new ledger for each topic. Without it, the load fails.
+    #[inline(never)]
     pub(super) fn finish_load(&mut self, bundle: BundleId, host: ProcessId, cx: &mut Cx<'_>) {
         if self.facts.topics.host(bundle) != Some(host) {
             return;

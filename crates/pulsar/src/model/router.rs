@@ -2,13 +2,14 @@
 
 use rollcast_kube::{Death, ProcessId, Report, Signal};
 use rollcast_ledger::Trigger;
+use rollcast_rollout::config::OnSigterm;
 
 use super::state::{Pulsar, connect, lend, network};
 use crate::bundles::BundleId;
 use crate::cluster::Facts;
 use crate::extensible::Extensible;
 use crate::message::{Cx, Message, Timer};
-use crate::settings::{Manager, OnSigterm};
+use crate::settings::Manager;
 use crate::store;
 
 impl Pulsar {

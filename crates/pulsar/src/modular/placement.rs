@@ -17,6 +17,8 @@ pub(super) struct Placer {
     memories: Table<ProcessId, Memory>,
     /// How many bundles of one namespace each broker has, within one choice. Else all are zero.
     counts: Table<ProcessId, u32>,
+    /// Kept for its allocation.
+    candidates: Vec<ProcessId>,
     choices: Table<BundleId, u32>,
     random: Stream,
 }
@@ -49,6 +51,7 @@ impl Placer {
         Self {
             memories: Table::default(),
             counts: Table::default(),
+            candidates: Vec::new(),
             choices: Table::default(),
             random: draws.stream("pulsar.placement"),
         }
@@ -94,8 +97,11 @@ impl Placer {
         let draw = self.random.at(row.key, (*choices).into());
         let memory = self.memories.entry(decider);
         memory.refresh(decider, view, leases, env);
-        let allowed = || env.facts.allowed(Manager::Modular, row.namespace, decider, env.cx);
-        let mut candidates = allowed();
+        let list_allowed = |list: &mut _| {
+            env.facts.list_allowed(Manager::Modular, row.namespace, decider, env.cx, list)
+        };
+        let candidates = &mut self.candidates;
+        list_allowed(candidates);
         let allowed_count = candidates.len();
         if conf.excludes(&env.cx.world().namespaces[row.namespace]) {
             memory.round_robin += 1;
@@ -103,17 +109,17 @@ impl Placer {
         }
 
         if view.most_topics > conf.balancing.most_topics {
-            prefer(&mut candidates, |broker| {
+            prefer(candidates, |broker| {
                 view.report(broker)
                     .is_some_and(|report| report.flow.topics <= conf.balancing.most_topics)
             });
         }
         if conf.balancing.distributes_evenly {
             let sources = [view.counts(row.namespace), memory.counts.get(&row.namespace)];
-            keep_emptiest(&mut candidates, sources, &mut self.counts);
+            keep_emptiest(candidates, sources, &mut self.counts);
         }
         if conf.balancing.prefers_later_versions {
-            prefer_latest(&mut candidates, env.cx.pods);
+            prefer_latest(candidates, env.cx.pods);
         }
         let has_history = conf.balancing.placement == Placement::Avg
             && view.bundle_rate(bundle, &env.facts.bundles).is_some();
@@ -123,7 +129,8 @@ impl Placer {
         if is_overloaded(choice, view, conf)
             && (is_narrowed || conf.balancing.placement == Placement::Avg)
         {
-            return memory.select(allowed(), &Request { draw: draw.fork(0), ..request }, view);
+            list_allowed(candidates);
+            return memory.select(candidates, &Request { draw: draw.fork(0), ..request }, view);
         }
         Some(choice)
     }
@@ -163,20 +170,20 @@ impl Memory {
 
     fn select(
         &mut self,
-        candidates: Vec<ProcessId>,
+        candidates: &mut Vec<ProcessId>,
         request: &Request<'_>,
         view: &mut View,
     ) -> Option<ProcessId> {
         match request.conf.balancing.placement {
             Placement::LeastLongTermMessageRate => self.least_rate(candidates, request, view),
             Placement::LeastResourceUsageWithWeight => self.least_usage(candidates, request, view),
-            Placement::Avg => self.planned_or_any(&candidates, request, view),
+            Placement::Avg => self.planned_or_any(candidates, request, view),
         }
     }
 
     fn least_rate(
         &self,
-        mut candidates: Vec<ProcessId>,
+        candidates: &mut [ProcessId],
         request: &Request<'_>,
         view: &mut View,
     ) -> Option<ProcessId> {
@@ -190,13 +197,13 @@ impl Memory {
                 candidates.swap(ties - 1, place);
             }
         }
-        request.draw.pick(if ties > 0 { &candidates[..ties] } else { &candidates })
+        request.draw.pick(if ties > 0 { &candidates[..ties] } else { candidates })
     }
 
     /// Smooths on every call, and ignores what it has just placed.
     fn least_usage(
         &mut self,
-        mut candidates: Vec<ProcessId>,
+        candidates: &mut Vec<ProcessId>,
         request: &Request<'_>,
         view: &View,
     ) -> Option<ProcessId> {
@@ -212,10 +219,10 @@ impl Memory {
                 .insert(conf.shedding.history * old + (1.0 - conf.shedding.history) * usage);
         }
         let limit = total / candidates.len() as f64 - conf.balancing.usage_margin;
-        prefer(&mut candidates, |broker| {
+        prefer(candidates, |broker| {
             self.smoothed_usage.get(broker).copied().flatten().is_some_and(|usage| usage <= limit)
         });
-        request.draw.pick(&candidates)
+        request.draw.pick(candidates)
     }
 
     fn planned_or_any(
@@ -245,8 +252,10 @@ fn keep_emptiest(
 ) {
     let Some(&last) = candidates.last() else { return };
     counts.entry(last);
-    let entries = || sources.iter().flatten().flat_map(|source| source.entries());
-    entries().for_each(|&(broker, count)| *counts.entry(broker) += count);
+    let sources = sources.map(|source| source.map_or(&[][..], Counts::entries));
+    for source in sources {
+        source.iter().for_each(|&(broker, count)| *counts.entry(broker) += count);
+    }
     let fewest = candidates.iter().fold(u32::MAX, |fewest, &broker| fewest.min(counts[broker]));
     // Which ones stay is as good as random, so this avoids a branch for each.
     let mut kept = 0;
@@ -256,7 +265,9 @@ fn keep_emptiest(
         kept += usize::from(counts[broker] == fewest);
     }
     candidates.truncate(kept);
-    entries().for_each(|&(broker, _)| counts[broker] = 0);
+    for source in sources {
+        source.iter().for_each(|&(broker, _)| counts[broker] = 0);
+    }
 }
 
 #[inline]

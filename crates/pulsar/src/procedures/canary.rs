@@ -1,26 +1,27 @@
 use rollcast_engine::Time;
 use rollcast_kube::Command;
 use rollcast_ledger::GroupId;
-use rollcast_rollout::{Reason, View, config};
+use rollcast_rollout::{Reason, View};
 
 use super::admin::Admin;
 use super::gates::{CONTROLLER, Propagation, members, pass, pool_for, require, restore_balancing};
 use super::shell::{Out, Steps, Wait};
 use crate::cluster::Isolation;
+use crate::operations;
 
 /// Bundles that keep returning to the old brokers after so many tries always will.
 const MOST_SWEEPS: u32 = 3;
 
 /// Reserves a few new brokers for some namespaces, moves those there, and watches.
 pub(super) struct Canary {
-    options: config::Canary,
+    options: operations::Canary,
     settings: Propagation,
     sweeps: u32,
     holds_until: Option<Time>,
 }
 
 impl Canary {
-    pub(super) fn new(options: &config::Canary) -> Self {
+    pub(super) fn new(options: &operations::Canary) -> Self {
         Self {
             options: options.clone(),
             settings: Propagation::default(),

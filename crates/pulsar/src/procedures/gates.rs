@@ -2,12 +2,12 @@
 
 use rollcast_engine::{Id, Span, Time};
 use rollcast_kube::{PodId, SetId};
-use rollcast_rollout::config::{Gates, Health};
 use rollcast_rollout::{Reason, View};
 
 use super::admin::{Admin, Request};
 use super::shell::{Out, Wait};
 use crate::cluster::Switch;
+use crate::operations::{Gates, Health};
 
 pub(super) const CONTROLLER: Reason = Reason::new("the controller");
 

@@ -17,12 +17,11 @@ use shell::Shell;
 use crate::model::Pulsar;
 
 pub(crate) fn strategy(procedure: &Procedure) -> Option<Box<dyn Strategy<Pulsar>>> {
-    Some(match procedure {
-        Procedure::OnDelete(options) => Box::new(Shell::new(on_delete::OnDelete::new(options))),
-        Procedure::ReplacePool(options) => {
-            Box::new(Shell::new(replace_pool::ReplacePool::new(options)))
-        }
-        Procedure::Canary(options) => Box::new(Shell::new(canary::Canary::new(options))),
-        _ => return None,
-    })
+    if let Procedure::OnDelete(options) = procedure {
+        Some(Box::new(Shell::new(on_delete::OnDelete::new(options))))
+    } else if let Some(options) = procedure.options() {
+        Some(Box::new(Shell::new(replace_pool::ReplacePool::new(options))))
+    } else {
+        Some(Box::new(Shell::new(canary::Canary::new(procedure.options()?))))
+    }
 }

@@ -2,14 +2,14 @@ use std::cmp::Reverse;
 
 use rollcast_engine::Time;
 use rollcast_kube::{Command, Phase, PodId, Update};
-use rollcast_rollout::config::{self, Destinations};
-use rollcast_rollout::{Reason, View};
+use rollcast_rollout::{Reason, View, config};
 
 use super::admin::Admin;
 use super::gates::{CONTROLLER, Propagation, pass_cluster, pass_pods, require, restore_balancing};
 use super::relief;
 use super::shell::{Out, Steps, Wait};
 use crate::bundles::BundleId;
+use crate::operations::{Destinations, Precautions};
 
 /// The tries at relieving overloaded brokers, between two batches.
 const MOST_RELIEFS: u32 = 3;
@@ -17,6 +17,7 @@ const MOST_RELIEFS: u32 = 3;
 /// Deletes a batch of old pods whenever the gates pass.
 pub(super) struct OnDelete {
     options: config::OnDelete,
+    precautions: Precautions,
     settings: Propagation,
     /// The newest pod that has been filled by explicit destination.
     filled: Option<PodId>,
@@ -30,6 +31,7 @@ impl OnDelete {
     pub(super) fn new(options: &config::OnDelete) -> Self {
         Self {
             options: options.clone(),
+            precautions: options.own.get().cloned().unwrap_or_default(),
             settings: Propagation::default(),
             filled: None,
             next_batch: Some(Time::ZERO),
@@ -40,7 +42,7 @@ impl OnDelete {
 
     /// An overloaded broker would hold the traffic gate for good.
     fn relieve(&mut self, view: &View<'_>, admin: &Admin<'_>, out: &mut Out<'_>) -> Wait {
-        let is_wanted = self.options.relieve_overload && self.options.gates.traffic;
+        let is_wanted = self.precautions.relieve_overload && self.precautions.gates.traffic;
         // Monitoring shows what a relief did only at its next scrape.
         let has_news = admin.last_scrape() > self.relieved_at;
         if !(is_wanted && has_news && self.reliefs < MOST_RELIEFS && admin.has_every_client()) {
@@ -51,7 +53,7 @@ impl OnDelete {
             (self.reliefs, self.relieved_at) = (self.reliefs + 1, view.now);
         }
         let moves = moves.into_iter().map(|(bundle, to)| (bundle, Some(to)));
-        out.unload(moves, self.options.unloads_per_second, admin)
+        out.unload(moves, self.precautions.unloads_per_second, admin)
     }
 
     /// Gives every controller the phase's revision: one that an earlier phase left, such as a
@@ -106,8 +108,8 @@ impl OnDelete {
 impl Steps for OnDelete {
     fn step(&mut self, view: &View<'_>, admin: &Admin<'_>, out: &mut Out<'_>) -> Wait {
         require(Self::apply(view, out), CONTROLLER)?;
-        if self.options.pause_balancing && view.old_pods().next().is_some() {
-            self.settings.pause_balancing(self.options.settings_wait, admin, out);
+        if self.precautions.pause_balancing && view.old_pods().next().is_some() {
+            self.settings.pause_balancing(self.precautions.settings_wait, admin, out);
         }
         self.settings.wait(out)?;
 
@@ -127,17 +129,17 @@ impl Steps for OnDelete {
             .rev()
             .filter(|(_, pod)| pod.revision == view.revision)
             .map(|(id, _)| id);
-        pass_pods(&self.options.gates, new, view, admin, out)?;
+        pass_pods(&self.precautions.gates, new, view, admin, out)?;
         self.relieve(view, admin, out)?;
-        pass_cluster(&self.options.gates, admin)?;
+        pass_cluster(&self.precautions.gates, admin)?;
         require(view.pods.live_count() >= view.replicas as usize, CONTROLLER)?;
 
         let old = view.old_pods().map(|(id, _)| id).collect();
         let batch = view.first_in(self.options.order, old, self.options.batch as usize);
-        if self.options.destinations == Destinations::Explicit {
+        if self.precautions.destinations == Destinations::Explicit {
             out.unload(
                 self.plan_filling(&batch, view, admin),
-                self.options.unloads_per_second,
+                self.precautions.unloads_per_second,
                 admin,
             )?;
         }

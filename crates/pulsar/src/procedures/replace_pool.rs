@@ -1,10 +1,11 @@
 use rollcast_kube::{Command, PodId, SetId};
-use rollcast_rollout::{Reason, View, config};
+use rollcast_rollout::{Reason, View};
 
 use super::admin::{Admin, Request};
 use super::gates::{CONTROLLER, Propagation, members, pass, pool_for, require, restore_balancing};
 use super::shell::{Out, Steps, Wait};
 use crate::bundles::BundleId;
+use crate::operations;
 
 /// Bundles that keep coming back, as where destinations are not honoured, are left to the drain.
 const MOST_SWEEPS: u32 = 3;
@@ -12,7 +13,7 @@ const MOST_SWEEPS: u32 = 3;
 /// Grows a pool of the phase's revision by one, hands it the bundles of one broker of any other
 /// pool, deletes that broker, and repeats. Aimed at the old revision, this is the rollback.
 pub(super) struct ReplacePool {
-    options: config::ReplacePool,
+    options: operations::ReplacePool,
     settings: Propagation,
     /// The broker being emptied, and its heir if there is a spare one.
     emptying: Option<(PodId, Option<PodId>)>,
@@ -24,7 +25,7 @@ pub(super) struct ReplacePool {
 }
 
 impl ReplacePool {
-    pub(super) fn new(options: &config::ReplacePool) -> Self {
+    pub(super) fn new(options: &operations::ReplacePool) -> Self {
         Self {
             options: options.clone(),
             settings: Propagation::default(),
@@ -103,7 +104,7 @@ impl Steps for ReplacePool {
         let new = members(pool, view);
         self.emptying.take_if(|(pod, _)| !old.contains(pod));
         // Between the sweeps of one broker, only its clients need to be back.
-        let gates = config::Gates {
+        let gates = operations::Gates {
             reports: self.options.gates.reports && self.emptying.is_none(),
             ..self.options.gates
         };

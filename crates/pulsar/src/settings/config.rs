@@ -1,5 +1,6 @@
 use rollcast_engine::{Span, Timing};
 use rollcast_rollout::NativeSettings;
+use rollcast_rollout::config::OnSigterm;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -124,19 +125,6 @@ pub(crate) struct AppConfig {
     /// After how many topic loads the JVM has halved `timing.cold_topic_load`.
     /// Default (assumed): 30.
     pub(crate) warm_after_loads: Option<f64>,
-}
-
-/// What SIGTERM does.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum OnSigterm {
-    /// The broker drains and closes.
-    #[default]
-    Graceful,
-    /// A shell swallows it.
-    Ignored,
-    /// The process exits with no drain, and leaves its session open.
-    Exit,
 }
 
 /// The metadata store's servers.

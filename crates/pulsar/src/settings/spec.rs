@@ -1,9 +1,10 @@
 use rollcast_engine::{Draw, Span};
 use rollcast_kube::{Slot, Template};
+use rollcast_rollout::config::OnSigterm;
 use rollcast_rollout::{MOST_PODS, Notes, Problem};
 
 use super::conf::Conf;
-use super::config::{CapacityConfig, OnSigterm, PulsarConfig, StoreKind};
+use super::config::{CapacityConfig, PulsarConfig, StoreKind};
 use super::namespaces;
 use super::release::{PolicyUnload, Release};
 use super::timings::Timings;
@@ -61,6 +62,9 @@ impl Spec {
         let timing = Timings::read(config, running, conf.manager, mean_topics, template, notes)?;
         let image_ttl = Span::from_secs(if conf.release == Release::V2 { 10 } else { 1 });
         let sizes = read_sizes(config, notes)?;
+        if template.pre_stop.shutdown_api.is_some_and(|call| !call.force) {
+            notes.ignored.insert("kubernetes.preStop.shutdown_api.force".into());
+        }
 
         Ok(Self {
             timing,

@@ -4,10 +4,10 @@
 use rollcast_engine::{Draws, Span, Stream};
 use rollcast_kube::ProcessId;
 use rollcast_ledger::timeline::Subject;
-use rollcast_rollout::config::ZooKeeperRestart;
 
 use super::Input;
 use crate::message::{Cx, Message, Outbox, Timer};
+use crate::operations::ZooKeeperRestart;
 
 /// A client pauses up to this long before it tries another server.
 const RECONNECT_PAUSE: Span = Span::from_secs(1);

@@ -2,18 +2,19 @@ use std::borrow::Cow;
 use std::fmt;
 
 use rollcast_engine::Span;
-use rollcast_kube::{Stage, Via};
+use rollcast_kube::Stage;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::Overrides;
+use super::overrides::Overrides;
 
 /// A fault, or a step of a script: `at`, and one action with its options. A target is a pod's
 /// name in any tier, `leader`, `follower`, `random` or `all`.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+// A system adds keys of its own, so the loader refuses those that nobody knows.
+#[schemars(deny_unknown_fields)]
 pub struct ActionConfig {
     /// When: a time from the rollout's start, or a stage of a pod's replacement.
     pub at: Option<Moment>,
@@ -44,82 +45,11 @@ pub struct ActionConfig {
     pub stop: Option<String>,
     /// `scripted` only: start a process under this name, even while its namesake is closing.
     pub start: Option<String>,
-    /// Kafka: after its next poll, the target's processing hangs `for` a time. Heartbeats go on.
-    pub stall: Option<String>,
-    /// Kafka: this topic grows to `partitions`.
-    pub add_partitions: Option<String>,
-    /// Kafka: an election, as `kafka-leader-election` asks for.
-    pub elect_leaders: Option<Election>,
-    /// Kafka, as a step: waits until the brokers have come so far, and delays all later steps by as much.
-    pub wait_for: Option<Condition>,
-    /// Pulsar: call the target's shutdown API.
-    pub shutdown_api: Option<String>,
-    /// Pulsar: unload this bundle, as `tenant/namespace/range`, perhaps `to` a broker.
-    pub unload: Option<String>,
-    /// Pulsar: the target's next unload hangs until its timeout.
-    pub stick_unload: Option<String>,
-    /// Pulsar: the metadata store has no quorum for this long.
-    pub metadata_outage: Option<Span>,
-    /// Pulsar: the target cannot reach the metadata store `for` a time.
-    pub cut_off_metadata: Option<String>,
-    /// Pulsar: ZooKeeper's members restart in turn.
-    pub restart_zookeeper: Option<ZooKeeperRestart>,
     /// How long it lasts.
     #[serde(rename = "for")]
     pub lasting: Option<Span>,
     /// With `start`: overrides for that process only.
     pub with: Option<Overrides>,
-    /// With `unload`: the destination.
-    pub to: Option<String>,
-    /// With `add_partitions`: the new count.
-    pub partitions: Option<u32>,
-    /// With `shutdown_api`: `maxConcurrentUnloadPerSec`. Default: 0, no cap.
-    pub unloads_per_second: Option<f64>,
-    /// With `shutdown_api`: `forcedTerminateTopic`. Default: true.
-    pub force: Option<bool>,
-    /// With `shutdown_api`: where the call is sent. Default: `pod`.
-    pub via: Option<Via>,
-}
-
-/// A kind of leader election.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Election {
-    /// Each partition goes back to its first replica, if that is in sync.
-    Preferred,
-}
-
-/// What a script can wait for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Condition {
-    /// Every broker and controller that runs has opened its port.
-    Started,
-    /// Every partition has a leader and a full ISR.
-    InSync,
-}
-
-/// A rolling restart of a ZooKeeper ensemble.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct ZooKeeperRestart {
-    /// The ensemble's size. Default: 3.
-    pub members: u32,
-    /// Members that are down together. Default: 1.
-    pub batch: u32,
-    /// How long a member is down. Default: 45s.
-    pub down: Span,
-    /// The time from its return to the next stop. Default: 15s.
-    pub wait: Span,
-    /// Whether the brokers' Service also routes to members that are down. Default: false.
-    pub routes_to_unready: bool,
-}
-
-impl Default for ZooKeeperRestart {
-    fn default() -> Self {
-        let (down, wait) = (Span::from_secs(45), Span::from_secs(15));
-        Self { members: 3, batch: 1, down, wait, routes_to_unready: false }
-    }
 }
 
 /// A point in a run.

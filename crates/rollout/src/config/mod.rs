@@ -1,83 +1,17 @@
 //! The parts of a scenario that are the same for every workload, as the user writes them.
 
 mod action;
+mod app;
+mod overrides;
+mod own;
 mod procedures;
 mod rollout;
+mod run;
 
-use std::borrow::Cow;
-use std::collections::BTreeMap;
-
-pub use action::{ActionConfig, Condition, Election, Moment, StageMoment, ZooKeeperRestart};
-pub use procedures::{
-    AfterCanary, Canary, Destinations, Gates, Health, NodeDrain, OnDelete, Order, ReplacePool,
-};
-use rollcast_engine::Span;
-use rollcast_kube::Nodes;
+pub use action::{ActionConfig, Moment, StageMoment};
+pub use app::OnSigterm;
+pub use overrides::Overrides;
+pub use own::OwnOptions;
+pub use procedures::{AfterCanary, NodeDrain, OnDelete, Order};
 pub use rollout::{PhaseConfig, RevisionChoice, RolloutConfig, StrategyName};
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::de::IgnoredAny;
-use serde::{Deserialize, Deserializer};
-
-use crate::Autoscaler;
-
-/// The top-level keys that shape a run.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct RunConfig {
-    /// A stuck run ends here, and its open windows with it. Default: 48h.
-    pub horizon: Option<Span>,
-    /// A cluster still moving this long after the rollout has `settled` = 0. Default: 2h.
-    pub settle_limit: Option<Span>,
-    /// A unit's windows closer than this count as one outage. Default: 1s.
-    pub outage_gap: Option<Span>,
-    /// Scales all traffic, and lets it follow the time of day.
-    pub traffic: TrafficConfig,
-    /// The nodes that the pods of all tiers share. Default: no pod shares a node with another.
-    pub nodes: Option<Nodes>,
-    /// Scales the main tier on its lag. Default: none.
-    pub autoscaler: Option<Autoscaler>,
-    /// Overrides for one pod's slot, by the pod's name.
-    pub pods: BTreeMap<String, Overrides>,
-    /// How the new revision replaces the running one.
-    pub rollout: RolloutConfig,
-    /// What goes wrong. Time 0 is the rollout's start.
-    pub faults: Vec<ActionConfig>,
-}
-
-/// A factor on every `msg_rate`.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct TrafficConfig {
-    /// A constant factor. Default: 1.
-    pub scale: Option<f64>,
-    /// Further factors at even intervals through the day, from midnight: 24 of them are hourly.
-    /// Traffic follows the line between them in steps of ten minutes.
-    pub daily: Vec<f64>,
-    /// The hour of the day at which the rollout starts, from 0 to 24. Default: 0.
-    pub start_hour: f64,
-}
-
-/// A map of override paths to values. Only the scenario's loader can apply it, so a plan refers
-/// to it by its place in the document.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Overrides {
-    /// The paths that it sets.
-    pub paths: Vec<String>,
-}
-
-impl<'de> Deserialize<'de> for Overrides {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let map = BTreeMap::<String, IgnoredAny>::deserialize(deserializer)?;
-        Ok(Self { paths: map.into_keys().collect() })
-    }
-}
-
-impl JsonSchema for Overrides {
-    fn schema_name() -> Cow<'static, str> {
-        "Overrides".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({"description": "Dotted paths, each with its new value.", "type": "object"})
-    }
-}
+pub use run::{RunConfig, TrafficConfig};

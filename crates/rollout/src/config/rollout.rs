@@ -1,14 +1,18 @@
 use std::collections::BTreeMap;
 
+use rollcast_document::squash;
 use rollcast_engine::Span;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
-use super::{ActionConfig, Canary, Moment, NodeDrain, OnDelete, Overrides, ReplacePool};
+use super::action::{ActionConfig, Moment};
+use super::overrides::Overrides;
+use super::procedures::{NodeDrain, OnDelete};
 
 /// How the new revision replaces the running one.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
+#[schemars(deny_unknown_fields)]
 pub struct RolloutConfig {
     /// Default: `rolling-update`.
     pub strategy: Option<StrategyName>,
@@ -24,10 +28,6 @@ pub struct RolloutConfig {
     pub revision: Option<RevisionChoice>,
     /// Options of `on-delete`.
     pub on_delete: OnDelete,
-    /// Options of `replace-pool`.
-    pub replace_pool: ReplacePool,
-    /// Options of `canary`.
-    pub canary: Canary,
     /// Options of `node-drain`.
     pub node_drain: NodeDrain,
     /// What `scripted` does.
@@ -41,7 +41,8 @@ pub struct RolloutConfig {
 
 /// One bounce of a rollout.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
+#[schemars(deny_unknown_fields)]
 pub struct PhaseConfig {
     /// Its strategy.
     pub strategy: Option<StrategyName>,
@@ -59,16 +60,12 @@ pub struct PhaseConfig {
     pub until: Option<Moment>,
     /// Options of `on-delete`.
     pub on_delete: Option<OnDelete>,
-    /// Options of `replace-pool`.
-    pub replace_pool: Option<ReplacePool>,
-    /// Options of `canary`.
-    pub canary: Option<Canary>,
     /// Options of `node-drain`.
     pub node_drain: Option<NodeDrain>,
 }
 
 /// A way to replace pods.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum StrategyName {
     /// The controller's own update, which advances on readiness alone.
@@ -76,12 +73,6 @@ pub enum StrategyName {
     RollingUpdate,
     /// An operator deletes a StatefulSet's pods, and checks gates in between.
     OnDelete,
-    /// Pulsar: a new pool takes each old broker's bundles before that broker stops.
-    ReplacePool,
-    /// Pulsar: a few new brokers serve chosen namespaces under an isolation policy.
-    Canary,
-    /// Kafka's brokers and controllers: what the Strimzi operator's roller does.
-    Strimzi,
     /// Stop all pods, then start all.
     Recreate,
     /// Evict the pods of every tier node by node, each under its tier's disruption budget.
@@ -90,6 +81,29 @@ pub enum StrategyName {
     Scripted,
     /// No rollout: only the faults.
     None,
+    /// Any other name, as it was written. The system may have such a strategy.
+    #[serde(skip)]
+    Own(String),
+}
+
+impl StrategyName {
+    /// Those that every system has.
+    pub(crate) const SHARED: [(&str, Self); 6] = [
+        ("rolling-update", Self::RollingUpdate),
+        ("on-delete", Self::OnDelete),
+        ("recreate", Self::Recreate),
+        ("node-drain", Self::NodeDrain),
+        ("scripted", Self::Scripted),
+        ("none", Self::None),
+    ];
+}
+
+impl<'de> Deserialize<'de> for StrategyName {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let given = String::deserialize(deserializer)?;
+        let shared = Self::SHARED.into_iter().find(|(name, _)| squash(name) == squash(&given));
+        Ok(shared.map_or(Self::Own(given), |(_, strategy)| strategy))
+    }
 }
 
 /// The revision that a phase aims at.

@@ -2,7 +2,9 @@
 
 use rollcast_engine::{Span, Time};
 
-use super::{Event, Script, Simulator, rank};
+use super::script::Script;
+use super::simulator::Simulator;
+use crate::event::{Event, rank};
 use crate::{Autoscaler, Workload};
 
 /// How often to look while something is under way. It affects only the work, not the scores.

@@ -1,13 +1,16 @@
 //! Takes the rollout through its phases, and carries out their strategies' commands.
 
 use rollcast_engine::{Span, Stream, Time};
-use rollcast_kube::Input;
+use rollcast_kube::{Input, Update};
 use rollcast_ledger::TierId;
 use rollcast_ledger::timeline::Subject;
 
-use super::{Event, Script, Simulator, rank};
-use crate::strategy::{self, Drain, Issued, PodsOnly};
-use crate::workload::tier_kind;
+use super::script::Script;
+use super::simulator::Simulator;
+use crate::commands::Issued;
+use crate::event::{Event, rank};
+use crate::model::tier_kind;
+use crate::strategy::{ByHand, Controller, Drain, PodsOnly};
 use crate::{
     AdminCommand, ByTier, Commands, Phase, PodStrategy, Procedure, Progress, Reason, Strategy,
     View, Workload,
@@ -169,7 +172,7 @@ impl<'a, W: Workload> Phases<'a, W> {
                 Work::Drain(Drain::new(options, &views, simulator.placement()))
             }
             (None, _) => Work::Rolls(Vec::from_iter(phase.rolled().filter_map(|(tier, roll)| {
-                Some((tier, strategy::for_procedure(tier, &roll.procedure)? as _))
+                Some((tier, strategy_for(tier, &roll.procedure)? as _))
             }))),
         };
         self.state = State::Runs { began: now, work };
@@ -206,6 +209,19 @@ impl<W: Workload> Work<'_, W> {
         }
         waiting
     }
+}
+
+/// A script, a drain or no rollout has none.
+fn strategy_for<W: Workload>(tier: TierId, procedure: &Procedure) -> Option<Box<dyn Strategy<W>>> {
+    W::strategy(tier, procedure).or_else(|| {
+        let strategy: Box<dyn PodStrategy> = match procedure {
+            Procedure::RollingUpdate => Box::new(Controller(Update::Rolling)),
+            Procedure::Recreate => Box::new(Controller(Update::Recreate)),
+            Procedure::OnDelete(options) => Box::new(ByHand::new(options)),
+            _ => return None,
+        };
+        Some(Box::new(PodsOnly(strategy)))
+    })
 }
 
 fn views<'a, W: Workload>(

@@ -3,9 +3,10 @@
 use rollcast_ledger::TierId;
 use rollcast_ledger::timeline::Subject;
 
-use super::{Event, Simulator, rank};
+use super::simulator::Simulator;
 use crate::Workload;
 use crate::autoscaler::History;
+use crate::event::{Event, rank};
 
 pub(super) struct Scaling {
     history: Option<History>,

@@ -5,7 +5,8 @@ use rollcast_kube::{Command, Fault, Input, Life, NodeId, Phase, PodId};
 use rollcast_ledger::TierId;
 use rollcast_ledger::timeline::Subject;
 
-use super::{Event, Simulator, rank};
+use super::simulator::Simulator;
+use crate::event::{Event, rank};
 use crate::plan::{Effect, Planned, Target, When};
 use crate::{Action, NoOp, Plan, Workload};
 
@@ -103,7 +104,8 @@ impl Script {
     pub(super) fn will_end_phase<W: Workload>(&self, phase: usize, plan: &Plan<W>) -> bool {
         let mut actions = plan.actions.iter().zip(&self.statuses);
         actions.any(|(action, &status)| {
-            action.effect == Effect::EndPhase(phase) && status == Status::Scheduled
+            matches!(action.effect, Effect::EndPhase(ended) if ended == phase)
+                && status == Status::Scheduled
         })
     }
 
@@ -148,7 +150,7 @@ impl Script {
         }
         match (&action.effect, &action.target) {
             (&Effect::EndPhase(phase), _) => return Some(phase),
-            (Effect::Workload(Action::WaitFor(_)), _) => {}
+            (Effect::Wait(_), _) => {}
             (&Effect::Start(slot, spec), _) => fault(Fault::Start(slot, revision, spec), simulator),
             (&Effect::SlowStart(delay), _) => {
                 fault(Fault::SlowStart(delay), simulator);
@@ -194,7 +196,7 @@ impl Script {
         }
         let mut due =
             if let When::At(span) = step.when { Time::ZERO + span + self.delay } else { now };
-        if let Effect::Workload(condition @ Action::WaitFor(_)) = &step.effect
+        if let Effect::Wait(condition) = &step.effect
             && due <= now
         {
             if !simulator.with(|workload, cx| workload.act(condition, None, cx)) {
@@ -231,7 +233,7 @@ impl Script {
     }
 
     pub(super) fn no_ops<W: Workload>(&self, plan: &Plan<W>) -> Vec<NoOp> {
-        let no_op = |(action, &status): (&Planned, &Status)| {
+        let no_op = |(action, &status): (&Planned<Action<W>>, &Status)| {
             let why = match status {
                 Status::Done => return None,
                 Status::AwaitsStage => "never fired: no pod reached its stage",
@@ -266,7 +268,7 @@ impl Script {
 
     fn undo_later<W: Workload>(
         &mut self,
-        action: &Planned,
+        action: &Planned<Action<W>>,
         how: Recovery,
         simulator: &mut Simulator<'_, W>,
     ) {
@@ -313,7 +315,7 @@ impl Script {
         let nodes =
             named.iter().map(|&pod| simulator.placement().node_of(tier, pods.pod(pod).slot));
         match nodes.collect::<Option<Vec<_>>>() {
-            Some(nodes) if action.effect == Effect::LoseNode => pods_on(&nodes, simulator),
+            Some(nodes) if matches!(action.effect, Effect::LoseNode) => pods_on(&nodes, simulator),
             _ => named.into_iter().map(|pod| (tier, pod)).collect(),
         }
     }
@@ -321,7 +323,7 @@ impl Script {
     /// Returns whether it had any effect.
     fn strike<W: Workload>(
         &mut self,
-        action: &Planned,
+        action: &Planned<Action<W>>,
         (tier, id): (TierId, PodId),
         simulator: &mut Simulator<'_, W>,
     ) -> bool {
@@ -365,6 +367,6 @@ fn pods_on<W: Workload>(nodes: &[NodeId], simulator: &Simulator<'_, W>) -> Vec<(
     all.filter(|&(tier, _, slot)| is_hit(tier, slot)).map(|(tier, id, _)| (tier, id)).collect()
 }
 
-fn key(action: &Planned) -> u64 {
+fn key<Own>(action: &Planned<Own>) -> u64 {
     stable_hash(action.label.as_bytes())
 }

@@ -7,9 +7,9 @@ use rollcast_kube::{self as kube, Cluster, Input, Life, Output, ProcessId, Repor
 use rollcast_ledger::{Ledger, TierId};
 
 use super::observer::{self, Observer};
-use super::{Event, rank};
+use crate::event::{Event, rank};
+use crate::model::tier_kind;
 use crate::placement::Placement;
-use crate::workload::tier_kind;
 use crate::{ByTier, Context, Ending, Outcome, Plan, Run, Scene, Workload};
 
 pub(super) struct Simulator<'p, W: Workload> {
@@ -261,7 +261,8 @@ impl<'p, W: Workload> Simulator<'p, W> {
 
     fn feed(&mut self, tier: TierId, input: Input) {
         self.around.tiers[tier].handle(self.around.queue.now(), input, &mut self.scratch);
-        self.outputs.extend(self.scratch.drain(..).map(|output| (tier, output)));
+        self.scratch.iter().for_each(|&output| self.outputs.push_back((tier, output)));
+        self.scratch.clear();
     }
 
     fn request_reconcile(&mut self, tier: TierId) {

@@ -5,13 +5,15 @@ use rollcast_kube::SpecId;
 use rollcast_ledger::TierId;
 
 use super::names::{Names, Target, When, tier_named};
+use super::phases::Phase;
 use super::specs::SpecBuilder;
-use super::verbs::{Effect, Verb, verb};
-use super::{Phase, Procedure, layer};
+use super::verbs::{Effect, verb};
 use crate::config::{ActionConfig, RunConfig};
-use crate::{Problem, Workload};
+use crate::notes::layer;
+use crate::{Action, OwnKeys, StrategyKind, Verb};
+use crate::{Model, Problem};
 
-pub(crate) struct Planned {
+pub(crate) struct Planned<Action> {
     /// Where it stands and what it says, such as `faults[0] (kill broker-2)`.
     pub(crate) label: String,
     /// The key that names what it does, such as `kill`.
@@ -19,18 +21,19 @@ pub(crate) struct Planned {
     pub(crate) is_step: bool,
     pub(crate) when: When,
     pub(crate) probability: f64,
-    pub(crate) effect: Effect,
+    pub(crate) effect: Effect<Action>,
     pub(crate) tier: TierId,
     pub(crate) target: Option<Target>,
     pub(crate) lasting: Option<Span>,
 }
 
-pub(super) fn plan<W: Workload, E: From<Problem>>(
+pub(super) fn plan<W: Model, E: From<Problem>>(
     config: &RunConfig,
+    own: &OwnKeys<W>,
     world: &W::World,
     phases: &[Phase],
     builder: &mut SpecBuilder<'_, W, E>,
-) -> Result<Vec<Planned>, E> {
+) -> Result<Vec<Planned<Action<W>>>, E> {
     let names = names(config, phases, builder);
     for name in config.pods.keys() {
         names.slot(&format!("pods.{name}"), name)?;
@@ -42,10 +45,14 @@ pub(super) fn plan<W: Workload, E: From<Problem>>(
     }
 
     let mut planned = Vec::new();
-    for (list, actions) in [("faults", &config.faults), ("rollout.steps", &config.rollout.steps)] {
-        for (index, config) in actions.iter().enumerate() {
+    let lists = [
+        ("faults", &config.faults, &own.faults),
+        ("rollout.steps", &config.rollout.steps, &own.steps),
+    ];
+    for (list, actions, own) in lists {
+        for (index, (config, own)) in actions.iter().zip(own).enumerate() {
             let path = format!("{list}.{index}");
-            let mut action = read::<W>(config, (list, index), &names)?;
+            let mut action = read::<W>(config, own, (list, index), &names)?;
             if let (Effect::Start(slot, spec), Some(name)) = (&mut action.effect, &config.start) {
                 if !action.is_step && !scripted {
                     let problem =
@@ -57,7 +64,7 @@ pub(super) fn plan<W: Workload, E: From<Problem>>(
                 let revision = phases[0].rolls[action.tier].revision;
                 *spec = builder.spec_in(action.tier, revision, *slot, with)?;
             }
-            if let Effect::Workload(own) = &action.effect {
+            if let Effect::Workload(own) | Effect::Wait(own) = &action.effect {
                 let path = format!("{path}.{}", action.key);
                 W::admit(world, own).map_err(|problem| Problem { path, ..problem })?;
             }
@@ -83,14 +90,14 @@ pub(super) fn plan<W: Workload, E: From<Problem>>(
     Ok(planned)
 }
 
-fn names<W: Workload, E>(
+fn names<W: Model, E>(
     config: &RunConfig,
     phases: &[Phase],
     builder: &SpecBuilder<'_, W, E>,
 ) -> Names {
     let actions = config.rollout.steps.iter().chain(&config.faults);
     let is_pool = |phase: &Phase| {
-        matches!(phase.main().procedure, Procedure::ReplacePool(_) | Procedure::Canary(_))
+        matches!(phase.main().procedure.kind(), Some(StrategyKind::NewPool | StrategyKind::Canary))
     };
     let tiers = builder.tiers.map(|tier, specs| {
         let scaled = config.autoscaler.as_ref().filter(|_| tier == TierId::MAIN);
@@ -102,14 +109,18 @@ fn names<W: Workload, E>(
     Names { tiers, started, has_pools: phases.iter().any(is_pool), nodes: config.nodes }
 }
 
-fn read<W: Workload>(
+fn read<W: Model>(
     config: &ActionConfig,
+    own: &W::Actions,
     (list, index): (&str, usize),
     names: &Names,
-) -> Result<Planned, Problem> {
+) -> Result<Planned<Action<W>>, Problem> {
     let (path, is_step) = (format!("{list}.{index}"), list != "faults");
-    let Verb { key, argument, is_aimed, effect, .. } = verb(config, &path)?;
-    config.to.iter().try_for_each(|to| names.pod(&format!("{path}.to"), to).map(drop))?;
+    let Verb { key, given, is_aimed, waits, pod, .. } = verb(config, own, &path)?;
+    let (argument, effect) = given.expect("the verb is the one that is set");
+    if let Some((option, pod)) = pod {
+        names.pod(&format!("{path}.{option}"), &pod)?;
+    }
     let key_path = format!("{path}.{key}");
     let (target, of_pod) =
         is_aimed.then(|| names.target(&key_path, &argument)).transpose()?.unzip();
@@ -117,13 +128,13 @@ fn read<W: Workload>(
     let named = named.map(|name| tier_named::<W, _>(&format!("{path}.tier"), name, &names.tiers));
     let tier = of_pod.flatten().or(named.transpose()?).unwrap_or_default();
     let effect = effect?;
-    if matches!(effect, Effect::Workload(_))
+    if matches!(effect, Effect::Workload(_) | Effect::Wait(_))
         && (tier != TierId::MAIN || matches!(target, Some(Target::Node(_))))
     {
         let message = format!("`{key}` can hit only the {}", W::MAIN_TIER.name);
         return Err(Problem::new(key_path, message).hint("use `pause`, `crash`, `kill` or `stop`"));
     }
-    if config.wait_for.is_some() && !is_step {
+    if waits && !is_step {
         return Err(
             Problem::new(key_path, "only a script can wait").hint("move it to `rollout.steps`")
         );

@@ -3,16 +3,15 @@
 use rollcast_kube::{Kind, SpecId};
 use rollcast_ledger::TierId;
 
-use super::{Plan, Procedure};
-use crate::{Fix, Knob, Workload, tier_kind};
+use super::build::Plan;
+use crate::Procedure;
+use crate::{Fix, Knob, Model, tier_kind};
 
-impl<W: Workload> Plan<W> {
+impl<W: Model> Plan<W> {
     /// Whether the rollout is an ordinary upgrade, for which another strategy could stand in.
     pub fn replaces_pods(&self) -> bool {
-        use Procedure::{Canary, NodeDrain, Scripted};
         let mut rolls = self.phases.iter().flat_map(|phase| phase.rolled()).peekable();
-        rolls.peek().is_some()
-            && rolls.all(|(_, roll)| !matches!(roll.procedure, Canary(_) | NodeDrain(_) | Scripted))
+        rolls.peek().is_some() && rolls.all(|(_, roll)| roll.procedure.is_deploy())
     }
 
     /// Where to set the strategy of `tier`, and of no other.

@@ -5,8 +5,8 @@ use rollcast_kube::{Catalog, NodeId, Nodes, Slot, Stage};
 use rollcast_ledger::TierId;
 
 use crate::config::Moment;
-use crate::workload::tier_kinds;
-use crate::{ByTier, Problem, Workload};
+use crate::model::tier_kinds;
+use crate::{ByTier, Model, Problem};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Target {
@@ -31,7 +31,7 @@ pub(crate) enum When {
 }
 
 /// The tier that `name` stands for, among those that are `present`.
-pub(super) fn tier_named<W: Workload, T>(
+pub(super) fn tier_named<W: Model, T>(
     path: &str,
     name: &str,
     present: &ByTier<T>,

@@ -5,13 +5,15 @@ use rollcast_kube::{Kind, RevisionId, SpecId};
 use rollcast_ledger::TierId;
 
 use super::names::tier_named;
+use super::procedure::{Options, admit, follows, own_strategy};
 use super::specs::{Difference, SpecBuilder};
-use super::{Layer, Procedure, layer};
 use crate::config::{
     AfterCanary, Moment, PhaseConfig, RevisionChoice, RolloutConfig, StrategyName,
 };
-use crate::workload::tier_kind;
-use crate::{ByTier, Problem, Workload};
+use crate::model::tier_kind;
+use crate::notes::layer;
+use crate::{ByTier, Model, Problem};
+use crate::{Layer, OwnKeys, Procedure};
 
 /// One step of a rollout, which rolls some tiers at once.
 #[derive(Clone, Debug, PartialEq)]
@@ -67,21 +69,30 @@ struct Standing {
     pending: Vec<Layer>,
 }
 
-struct Planner<'a, 's, W: Workload, E> {
+struct Planner<'a, 's, W: Model, E> {
     rollout: &'a RolloutConfig,
+    own: &'a W::Procedures,
     world: &'a W::World,
     builder: &'a mut SpecBuilder<'s, W, E>,
     original: ByTier<Roll>,
     standings: ByTier<Standing>,
 }
 
-pub(super) fn plan<W: Workload, E: From<Problem>>(
+pub(super) fn plan<W: Model, E: From<Problem>>(
     rollout: &RolloutConfig,
+    own: &OwnKeys<W>,
     world: &W::World,
     builder: &mut SpecBuilder<'_, W, E>,
 ) -> Result<Vec<Phase>, E> {
-    let only = [PhaseConfig::default()];
-    let configs = if rollout.phases.is_empty() { &only[..] } else { &rollout.phases };
+    let only = ([PhaseConfig::default()], [W::Procedures::default()]);
+    let (configs, own_keys) = if rollout.phases.is_empty() {
+        (&only.0[..], &only.1[..])
+    } else {
+        (&rollout.phases[..], &own.phases[..])
+    };
+    if let Some(StrategyName::Own(name)) = &rollout.strategy {
+        own_strategy::<W>(name, "rollout.strategy")?;
+    }
     let original = builder.tiers.map(|_, tier| Roll {
         procedure: Procedure::None,
         revision: RevisionId(0),
@@ -95,15 +106,15 @@ pub(super) fn plan<W: Workload, E: From<Problem>>(
         layers: Vec::new(),
         pending: first_changes.clone(),
     });
-    let mut planner = Planner { rollout, world, builder, original, standings };
+    let mut planner = Planner { rollout, own: &own.rollout, world, builder, original, standings };
     let mut phases: Vec<Phase> = Vec::new();
-    for (index, config) in configs.iter().enumerate() {
+    for (index, config) in configs.iter().zip(own_keys).enumerate() {
         let path = match rollout.phases.len() {
             0 => "rollout".to_owned(),
             _ => format!("rollout.phases.{index}"),
         };
         let phase = planner.phase(config, path)?;
-        let sequel = planner.canary_sequel(&phase, index + 1 == configs.len(), config);
+        let sequel = planner.canary_sequel(&phase, index + 1 == configs.len());
         phases.extend([phase].into_iter().chain(sequel));
     }
     if phases.iter().any(|phase| phase.procedure != Procedure::None) {
@@ -115,9 +126,18 @@ pub(super) fn plan<W: Workload, E: From<Problem>>(
     Ok(phases)
 }
 
-impl<W: Workload, E: From<Problem>> Planner<'_, '_, W, E> {
-    fn phase(&mut self, config: &PhaseConfig, path: String) -> Result<Phase, E> {
-        let name = config.strategy.or(self.rollout.strategy).unwrap_or_default();
+impl<W: Model, E: From<Problem>> Planner<'_, '_, W, E> {
+    fn phase(
+        &mut self,
+        (config, own): (&PhaseConfig, &W::Procedures),
+        path: String,
+    ) -> Result<Phase, E> {
+        let name = config
+            .strategy
+            .as_ref()
+            .or(self.rollout.strategy.as_ref())
+            .cloned()
+            .unwrap_or_default();
         if (name == StrategyName::Scripted || self.builder.is_scripted())
             && !self.rollout.phases.is_empty()
         {
@@ -129,24 +149,25 @@ impl<W: Workload, E: From<Problem>> Planner<'_, '_, W, E> {
                 self.standings[tier].pending.push(layer(&format!("{path}.to")));
             }
         }
-        let procedure = Procedure::new(name, config, self.rollout);
-        procedure.check(&path)?;
+        let options =
+            Options::<W> { phase: (config, own), rollout: (self.rollout, self.own), path: &path };
+        let procedure = options.procedure(&name, &format!("{path}.strategy"))?;
         let named = self.tiers_of(config, &path)?;
-        let has_follower = named.iter().any(|&tier| W::follows(tier, &procedure));
+        let has_follower = named.iter().any(|&tier| follows::<W>(tier, &procedure));
         let mut rolls = ByTier::default();
         for tier in self.standings.ids() {
             let is_named = named.contains(&tier);
-            let own = match (&procedure, self.own_strategy(tier, config, &path)?) {
+            let own = match (&procedure, self.strategy_of(tier, &options)?) {
                 // These two reach every pod, whatever its tier.
                 (Procedure::NodeDrain(_) | Procedure::Scripted, _) => procedure.clone(),
                 _ if !is_named || procedure == Procedure::None => Procedure::None,
-                (_, Some(name)) => Procedure::new(name, config, self.rollout),
-                _ if has_follower && !W::follows(tier, &procedure) => Procedure::RollingUpdate,
+                (_, Some(own)) => own,
+                _ if has_follower && !follows::<W>(tier, &procedure) => Procedure::RollingUpdate,
                 _ => procedure.clone(),
             };
-            own.check(&path)?;
             let specs = &self.builder.tiers[tier];
-            own.admit::<W>(
+            admit::<W>(
+                &own,
                 self.world,
                 tier,
                 (specs.catalog.templates[SpecId(0)].kind, &specs.path),
@@ -187,16 +208,16 @@ impl<W: Workload, E: From<Problem>> Planner<'_, '_, W, E> {
     }
 
     /// The strategy that `strategies` gives the tier, unless the phase names one for all.
-    fn own_strategy(
+    fn strategy_of(
         &self,
         tier: TierId,
-        config: &PhaseConfig,
-        path: &str,
-    ) -> Result<Option<StrategyName>, Problem> {
+        options: &Options<'_, W>,
+    ) -> Result<Option<Procedure>, Problem> {
+        let (config, path) = (options.phase.0, options.path);
         let inherited = config.strategy.is_none().then_some((&self.rollout.strategies, "rollout"));
         let mut own = None;
         for (strategies, path) in inherited.into_iter().chain([(&config.strategies, path)]) {
-            for (name, &strategy) in strategies {
+            for (name, strategy) in strategies {
                 let path = format!("{path}.strategies.{name}");
                 if matches!(strategy, StrategyName::NodeDrain | StrategyName::Scripted) {
                     let problem =
@@ -204,7 +225,7 @@ impl<W: Workload, E: From<Problem>> Planner<'_, '_, W, E> {
                     return Err(problem.hint("give it as `strategy`"));
                 }
                 if tier_named::<W, _>(&path, name, &self.standings)? == tier {
-                    own = Some(strategy);
+                    own = Some(options.procedure(strategy, &path)?);
                 }
             }
         }
@@ -237,8 +258,8 @@ impl<W: Workload, E: From<Problem>> Planner<'_, '_, W, E> {
         }
         let difference = self.pending_change(tier)?;
         let standing = &mut self.standings[tier];
-        let continues = matches!(previous.procedure, Procedure::Canary(_))
-            || matches!(procedure, Procedure::NodeDrain(_));
+        let continues =
+            previous.procedure.sequel().is_some() || matches!(procedure, Procedure::NodeDrain(_));
         let is_new = match asked {
             Some(RevisionChoice::New) => true,
             Some(_) if difference == Difference::Pods => {
@@ -266,16 +287,11 @@ impl<W: Workload, E: From<Problem>> Planner<'_, '_, W, E> {
         Ok(standing.roll.clone())
     }
 
-    /// Promoting or abandoning a canary is `replace-pool`, aimed at one pool or the other.
-    fn canary_sequel(
-        &mut self,
-        phase: &Phase,
-        is_last: bool,
-        config: &PhaseConfig,
-    ) -> Option<Phase> {
-        let Procedure::Canary(canary) = &phase.main().procedure else { return None };
+    /// Promoting or abandoning a canary is one procedure, aimed at one pool or the other.
+    fn canary_sequel(&mut self, phase: &Phase, is_last: bool) -> Option<Phase> {
+        let sequel = phase.main().procedure.sequel()?;
         let main = &mut self.standings[TierId::MAIN];
-        match canary.then {
+        match sequel.then {
             Some(AfterCanary::Abandon) => {
                 main.roll = self.original[TierId::MAIN].clone();
                 main.layers.clear();
@@ -284,7 +300,7 @@ impl<W: Workload, E: From<Problem>> Planner<'_, '_, W, E> {
             None if is_last => {}
             Some(AfterCanary::Keep) | None => return None,
         }
-        let procedure = Procedure::new(StrategyName::ReplacePool, config, self.rollout);
+        let procedure = sequel.procedure.clone();
         main.roll.procedure = procedure.clone();
         let mut rolls = phase.rolls.map(|_, roll| Roll { procedure: Procedure::None, ..*roll });
         rolls[TierId::MAIN] = main.roll.clone();
@@ -313,9 +329,8 @@ impl<W: Workload, E: From<Problem>> Planner<'_, '_, W, E> {
             return Err(problem.hint("write the way back as further steps"));
         }
         let back = |procedure: &Procedure| match procedure {
-            Procedure::Canary(_) => Procedure::ReplacePool(self.rollout.replace_pool.clone()),
             Procedure::NodeDrain(_) => Procedure::RollingUpdate,
-            same => same.clone(),
+            other => other.sequel().map_or(other, |sequel| &sequel.rollback).clone(),
         };
         last.until = Some((moment.clone(), "rollout.rollback_at".into()));
         let procedure = back(&last.procedure);
@@ -338,7 +353,7 @@ impl<W: Workload, E: From<Problem>> Planner<'_, '_, W, E> {
 
 /// Its policy would reserve the pool of the old revision, which is every pod.
 fn refuse_idle_canary(roll: &Roll, previous: &Roll, path: &str) -> Result<(), Problem> {
-    let is_canary = |roll: &Roll| matches!(roll.procedure, Procedure::Canary(_));
+    let is_canary = |roll: &Roll| roll.procedure.sequel().is_some();
     if is_canary(roll) && !is_canary(previous) && roll.revision == previous.revision {
         let problem =
             Problem::new(format!("{path}.strategy"), "this canary has no new revision to try");

@@ -1,104 +1,86 @@
-//! A strategy with its options, and which tiers can follow it.
+//! From a strategy's name to its procedure, and which tiers can follow that.
 
+use rollcast_document::squash;
 use rollcast_kube::Kind;
 use rollcast_ledger::TierId;
 
-use super::MOST_PODS;
-use crate::config::{
-    Canary, NodeDrain, OnDelete, PhaseConfig, ReplacePool, RolloutConfig, StrategyName,
-};
-use crate::{Problem, Workload};
+use crate::config::{OnDelete, PhaseConfig, RolloutConfig, StrategyName};
+use crate::model::{Model, tier_kind, tier_kinds};
+use crate::notes::Problem;
+use crate::procedure::{OwnStrategy, Procedure, ProcedureKeys};
+use crate::tiers::MOST_PODS;
 
-/// A strategy with its options.
-#[derive(Clone, Debug, PartialEq)]
-#[allow(missing_docs, reason = "each is documented in `StrategyName`")]
-pub enum Procedure {
-    RollingUpdate,
-    OnDelete(OnDelete),
-    ReplacePool(ReplacePool),
-    Canary(Canary),
-    Strimzi,
-    Recreate,
-    NodeDrain(NodeDrain),
-    Scripted,
-    None,
+/// Where a phase's options are written: in the phase itself, or else in `rollout`.
+pub(super) struct Options<'a, M: Model> {
+    pub(super) phase: (&'a PhaseConfig, &'a M::Procedures),
+    pub(super) rollout: (&'a RolloutConfig, &'a M::Procedures),
+    /// The phase's.
+    pub(super) path: &'a str,
 }
 
-impl Procedure {
-    pub(super) fn new(name: StrategyName, phase: &PhaseConfig, rollout: &RolloutConfig) -> Self {
-        fn own_or<T: Clone>(own: &Option<T>, shared: &T) -> T {
-            own.as_ref().unwrap_or(shared).clone()
-        }
-        match name {
-            StrategyName::RollingUpdate => Self::RollingUpdate,
-            StrategyName::OnDelete => Self::OnDelete(own_or(&phase.on_delete, &rollout.on_delete)),
-            StrategyName::ReplacePool => {
-                Self::ReplacePool(own_or(&phase.replace_pool, &rollout.replace_pool))
-            }
-            StrategyName::Canary => Self::Canary(own_or(&phase.canary, &rollout.canary)),
-            StrategyName::Strimzi => Self::Strimzi,
-            StrategyName::Recreate => Self::Recreate,
-            StrategyName::NodeDrain => {
-                Self::NodeDrain(own_or(&phase.node_drain, &rollout.node_drain))
-            }
-            StrategyName::Scripted => Self::Scripted,
-            StrategyName::None => Self::None,
-        }
-    }
-
-    /// Whether Kubernetes alone is enough to follow it.
-    pub fn suits_any_pods(&self) -> bool {
-        !matches!(self, Self::ReplacePool(_) | Self::Canary(_) | Self::Strimzi)
-    }
-
-    /// Refuses options that cannot be meant. `path` is the phase's.
-    pub(super) fn check(&self, path: &str) -> Result<(), Problem> {
-        let pods = |key: &str, count| {
-            Problem::unless_in(format!("{path}.{key}"), count, 1..=MOST_PODS).map(drop)
-        };
-        let pace = |name: &str, rate| {
-            let path = format!("{path}.{name}.unloads_per_second");
-            Problem::unless_in(path, rate, 0.001..=1e6).map(drop)
-        };
-        match self {
-            Self::OnDelete(options) => {
+impl<M: Model> Options<'_, M> {
+    /// `key` is where the name is written.
+    pub(super) fn procedure(&self, name: &StrategyName, key: &str) -> Result<Procedure, Problem> {
+        let Self { phase: (phase, own), rollout: (rollout, inherited), path } = *self;
+        let pods =
+            |key: &str, count| Problem::unless_in(format!("{path}.{key}"), count, 1..=MOST_PODS);
+        Ok(match name {
+            StrategyName::RollingUpdate => Procedure::RollingUpdate,
+            StrategyName::OnDelete => {
+                let options = phase.on_delete.as_ref().unwrap_or(&rollout.on_delete);
                 pods("on_delete.batch", options.batch)?;
-                pace("on_delete", options.unloads_per_second)
+                Procedure::OnDelete(OnDelete { own: own.on_delete(inherited, path)?, ..*options })
             }
-            Self::ReplacePool(options) => pace("replace_pool", options.unloads_per_second),
-            Self::Canary(options) => {
-                pods("canary.brokers", options.brokers)?;
-                pods("canary.min_limit", options.min_limit)?;
-                pace("canary", options.unloads_per_second)
+            StrategyName::Recreate => Procedure::Recreate,
+            StrategyName::NodeDrain => {
+                let options = phase.node_drain.as_ref().unwrap_or(&rollout.node_drain);
+                pods("node_drain.pods_per_node", options.pods_per_node)?;
+                Procedure::NodeDrain(options.clone())
             }
-            Self::NodeDrain(options) => pods("node_drain.pods_per_node", options.pods_per_node),
-            _ => Ok(()),
-        }
+            StrategyName::Scripted => Procedure::Scripted,
+            StrategyName::None => Procedure::None,
+            StrategyName::Own(name) => {
+                own.procedure(own_strategy::<M>(name, key)?, inherited, path)?
+            }
+        })
     }
+}
 
-    /// Refuses it for a tier that cannot follow it. `kubernetes` is where the tier's block stands.
-    pub(super) fn admit<W: Workload>(
-        &self,
-        world: &W::World,
-        tier: TierId,
-        (kind, kubernetes): (Kind, &str),
-    ) -> Result<(), Problem> {
-        let refusal = |message: &str, hint: &str| Err(Problem::new("strategy", message).hint(hint));
-        match self {
-            Self::OnDelete(_) if kind == Kind::Deployment => refusal(
-                "a Deployment has no OnDelete strategy",
-                &format!("set `{kubernetes}.kind: StatefulSet`, or use another strategy"),
-            ),
-            _ if W::follows(tier, self) && tier == TierId::MAIN => W::admit_procedure(world, self),
-            _ if W::follows(tier, self) => Ok(()),
-            Self::Strimzi => refusal(
-                "this strategy rolls Kafka's brokers and controllers",
-                "list them under `tiers`, and name them in `rollout.tiers`",
-            ),
-            _ => refusal(
-                "this strategy moves Pulsar's bundles",
-                "to start new pods first, use a Deployment with `maxSurge`",
-            ),
-        }
+/// The system's strategy of this name, which is written at `key`.
+pub(super) fn own_strategy<M: Model>(name: &str, key: &str) -> Result<OwnStrategy, Problem> {
+    let own = M::Procedures::STRATEGIES.iter();
+    own.clone().copied().find(|strategy| squash(strategy.name) == squash(name)).ok_or_else(|| {
+        let all =
+            StrategyName::SHARED.map(|(name, _)| name).into_iter().chain(own.map(|own| own.name));
+        Problem::new(key, format!("this system has no strategy `{name}`")).suggest(name, all)
+    })
+}
+
+pub(super) fn follows<M: Model>(tier: TierId, procedure: &Procedure) -> bool {
+    match procedure {
+        Procedure::Own(own) => M::follows(tier, own.strategy),
+        _ => true,
     }
+}
+
+/// Refuses a procedure for a tier that cannot follow it. `kubernetes` is where its block stands.
+pub(super) fn admit<M: Model>(
+    procedure: &Procedure,
+    world: &M::World,
+    tier: TierId,
+    (kind, kubernetes): (Kind, &str),
+) -> Result<(), Problem> {
+    if matches!(procedure, Procedure::OnDelete(_)) && kind == Kind::Deployment {
+        return Err(Problem::new("strategy", "a Deployment has no OnDelete strategy")
+            .hint(format!("set `{kubernetes}.kind: StatefulSet`, or use another strategy")));
+    }
+    if !follows::<M>(tier, procedure) {
+        let others = tier_kinds::<M>().filter(|&(other, _)| follows::<M>(other, procedure));
+        let others: Vec<_> = others.map(|(_, kind)| kind.name).collect();
+        let (name, own) = (procedure.name(), tier_kind::<M>(tier).name);
+        let message = format!("`{name}` rolls the {}, not the {own}", others.join(" and "));
+        return Err(Problem::new("strategy", message)
+            .hint("name them in `rollout.tiers`, or use another strategy"));
+    }
+    if tier == TierId::MAIN { M::admit_procedure(world, procedure) } else { Ok(()) }
 }

@@ -7,10 +7,11 @@ use rollcast_engine::Table;
 use rollcast_kube::{Catalog, KubernetesConfig, Revision, RevisionId, Slot, SpecId, Template};
 use rollcast_ledger::TierId;
 
-use super::{Blocks, Layer, MOST_PODS, TierSpec, template};
+use super::template;
 use crate::config::{RunConfig, StrategyName};
-use crate::workload::tier_kinds;
-use crate::{ByTier, Notes, Problem, Tiers, Workload};
+use crate::model::tier_kinds;
+use crate::{Blocks, Layer, MOST_PODS, TierSpec};
+use crate::{ByTier, Model, Notes, Problem, Tiers};
 
 type Source<'s, W, E> = dyn FnMut(&[Layer]) -> Result<Blocks<W>, E> + 's;
 
@@ -24,7 +25,7 @@ pub(super) enum Difference {
     Pods,
 }
 
-pub(super) struct SpecBuilder<'s, W: Workload, E> {
+pub(super) struct SpecBuilder<'s, W: Model, E> {
     source: &'s mut Source<'s, W, E>,
     read: BTreeMap<Vec<Layer>, Rc<Blocks<W>>>,
     pub(super) running: Rc<Blocks<W>>,
@@ -34,7 +35,7 @@ pub(super) struct SpecBuilder<'s, W: Workload, E> {
     pub(super) notes: Notes,
 }
 
-pub(super) struct TierSpecs<W: Workload> {
+pub(super) struct TierSpecs<W: Model> {
     /// The layer of each slot that has overrides.
     pod_layers: BTreeMap<Slot, Layer>,
     /// The layers that make each revision.
@@ -48,7 +49,7 @@ pub(super) struct TierSpecs<W: Workload> {
     pub(super) catalog: Catalog,
 }
 
-impl<'s, W: Workload, E: From<Problem>> SpecBuilder<'s, W, E> {
+impl<'s, W: Model, E: From<Problem>> SpecBuilder<'s, W, E> {
     /// Builds revision 0 of each tier.
     pub(super) fn new(config: &RunConfig, source: &'s mut Source<'s, W, E>) -> Result<Self, E> {
         let scripted = config.rollout.strategy == Some(StrategyName::Scripted);

@@ -1,7 +1,7 @@
 //! What the API server would refuse in a pod spec.
 
 use rollcast_engine::{Span, Timing};
-use rollcast_kube::{Amount, Kind, KubernetesConfig, Probe, ShutdownApi, Template};
+use rollcast_kube::{Amount, Kind, KubernetesConfig, Probe, Template};
 
 use crate::{Notes, Problem, Status};
 
@@ -34,18 +34,14 @@ pub(super) fn validate(
         return Err(problem.hint("keep either `sleep` or `shutdown_api`"));
     }
     if let Some(call) = template.pre_stop.shutdown_api {
-        check_shutdown_api(&format!("{path}.preStop.shutdown_api"), call)?;
+        let path = format!("{path}.preStop.shutdown_api.unloads_per_second");
+        Problem::unless_in(path, call.unloads_per_second, 0.0..=1e6)?;
     }
     if template.budget.max_unavailable.is_some() && template.budget.min_available.is_some() {
         let problem = Problem::new(format!("{path}.disruption_budget"), "a budget has one limit");
         return Err(problem.hint("keep either `maxUnavailable` or `minAvailable`"));
     }
     Ok(template)
-}
-
-pub(super) fn check_shutdown_api(path: &str, call: ShutdownApi) -> Result<(), Problem> {
-    let path = format!("{path}.unloads_per_second");
-    Problem::unless_in(path, call.unloads_per_second, 0.0..=1e6).map(drop)
 }
 
 fn check_probe(

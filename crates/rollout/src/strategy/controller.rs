@@ -2,10 +2,12 @@ use std::convert::Infallible;
 
 use rollcast_kube::Update;
 
-use super::{Commands, PodStrategy, Progress, Reason, View};
+use super::traits::PodStrategy;
+use super::view::View;
+use crate::commands::{Commands, Progress, Reason};
 
 /// `kubectl apply`, then `kubectl rollout status`: the controller does the work.
-pub(super) struct Controller(pub(super) Update);
+pub(crate) struct Controller(pub(crate) Update);
 
 impl PodStrategy for Controller {
     fn step(&mut self, view: &View<'_>, out: &mut Commands<Infallible>) -> Progress {

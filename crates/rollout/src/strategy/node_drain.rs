@@ -2,8 +2,9 @@ use rollcast_engine::{Span, Time};
 use rollcast_kube::{Phase, PodId, Update};
 use rollcast_ledger::TierId;
 
-use super::{Commands, Progress, Reason, View};
+use super::view::View;
 use crate::ByTier;
+use crate::commands::{Commands, Progress, Reason};
 use crate::config::{NodeDrain, Order};
 use crate::placement::Placement;
 

@@ -3,7 +3,9 @@ use std::convert::Infallible;
 use rollcast_engine::Time;
 use rollcast_kube::{Command, Update};
 
-use super::{Commands, PodStrategy, Progress, Reason, View};
+use super::traits::PodStrategy;
+use super::view::View;
+use crate::commands::{Commands, Progress, Reason};
 use crate::config::OnDelete;
 
 /// Deletes a batch of old pods whenever every pod is available.

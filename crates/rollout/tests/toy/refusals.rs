@@ -52,7 +52,7 @@ fn faults_that_make_no_sense() {
             ("0.probability", json!([{"at": "1s", "kill": "toy-0", "probability": 1.5}])),
             ("0.surge", json!([{"at": "1s", "surge": -1}])),
             ("0.start", json!([{"at": "1s", "start": "toy-0"}])),
-            ("0.metadata_outage", json!([{"at": "1s", "metadata_outage": "1s"}])),
+            ("0.stall", json!([{"at": "1s", "stall": "toy-0"}])),
             ("0.at.pod", json!([{"at": {"pod": "toy-3", "stage": "ready"}, "kill": "toy-0"}])),
         ],
     );

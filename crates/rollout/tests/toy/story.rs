@@ -7,7 +7,7 @@ use rollcast_ledger::timeline::{PodChange, PodState, Subject};
 use rollcast_ledger::{Metric, Timeline};
 use rollcast_rollout::config::RunConfig;
 use rollcast_rollout::{
-    Blocks, Commands, Layer, Outcome, Plan, PodStrategy, Problem, Progress, Reason, Run,
+    Blocks, Commands, Layer, Outcome, OwnKeys, Plan, PodStrategy, Problem, Progress, Reason, Run,
     Simulation, View,
 };
 use serde::Deserialize;
@@ -22,7 +22,14 @@ pub(crate) fn plan(mut scenario: Value) -> Result<Plan<Toy>, Problem> {
     if running["kubernetes"].get("timing").is_none() {
         running["kubernetes"]["timing"] = json!({"schedule": "2s"});
     }
-    Plan::build(&RunConfig::deserialize(&scenario).unwrap(), |layers: &[Layer]| {
+    let list = |pointer| scenario.pointer(pointer).cloned().unwrap_or(json!([]));
+    let own = OwnKeys {
+        faults: Deserialize::deserialize(list("/faults")).unwrap(),
+        rollout: Default::default(),
+        steps: Deserialize::deserialize(list("/rollout/steps")).unwrap(),
+        phases: Deserialize::deserialize(list("/rollout/phases")).unwrap(),
+    };
+    Plan::build(&RunConfig::deserialize(&scenario).unwrap(), &own, |layers: &[Layer]| {
         let mut blocks = running.clone();
         for layer in layers {
             let overrides = scenario.pointer(&format!("/{}", layer.join("/"))).unwrap();

@@ -146,7 +146,7 @@ fn what_names_a_missing_tier_or_node_is_refused() {
         (json!({"faults": [{"at": "1s", "lose_node": "node-0"}]}), "add `nodes: {count: 3}`"),
         (json!({"faults": [{"at": "1s", "stall": "store-0", "for": "1s"}]}), "only the toys"),
         (json!({"nodes": {"count": 2, "zones": 3}}), "`nodes.zones` cannot be 3"),
-        (json!({"rollout": {"strategy": "strimzi"}}), "rolls Kafka's brokers"),
+        (json!({"rollout": {"strategy": "strimzi"}}), "has no strategy"),
     ] {
         let refusal = refusal(scenario);
         assert!(refusal.contains(expected), "{refusal}");

@@ -8,7 +8,10 @@ use rollcast_kube::{
 };
 use rollcast_ledger::timeline::Subject;
 use rollcast_ledger::{Cause, TierId, Trigger, UnitId};
-use rollcast_rollout::{Action, Context, Lag, Notes, Problem, Scene, TierKind, Tiers, Workload};
+use rollcast_rollout::{
+    ActionKeys, Context, Lag, Model, NoProcedures, Notes, Problem, Scene, Site, TierKind, Tiers,
+    Verb, Workload,
+};
 use serde::Deserialize;
 
 #[derive(Clone, PartialEq, Deserialize)]
@@ -117,9 +120,25 @@ fn place(process: ProcessId, pods: &Cluster) -> usize {
     }
 }
 
-impl Workload for Toy {
+/// The toy's one fault, which lasts for a time.
+#[derive(Deserialize)]
+pub(crate) struct ToyActions {
+    stall: Option<String>,
+}
+
+impl ActionKeys for ToyActions {
+    type Action = Span;
+
+    fn verbs(&self, site: Site<'_>) -> Vec<Verb<Span>> {
+        vec![Verb::aimed("stall", &self.stall, &["for"], || site.lasting("stall"))]
+    }
+}
+
+impl Model for Toy {
     type Config = Config;
     type Tiers = ToyTiers;
+    type Actions = ToyActions;
+    type Procedures = NoProcedures;
     type Spec = Config;
     type World = ();
     type Event = (TierId, ProcessId, Report);
@@ -149,14 +168,9 @@ impl Workload for Toy {
     fn group_names((): &()) -> Vec<String> {
         vec!["all".into()]
     }
+}
 
-    fn admit((): &(), action: &Action) -> Result<(), Problem> {
-        match action {
-            Action::Stall { .. } => Ok(()),
-            _ => Err(Problem::new("", "a toy cannot do that").hint("use `stall`")),
-        }
-    }
-
+impl Workload for Toy {
     fn settled(cx: &mut Context<'_, Self>) -> Self {
         let group = cx.ledger.add_group("all".into());
         let add = |_| cx.ledger.add_unit(Time::ZERO, group, 1.0, None, String::new);
@@ -216,8 +230,8 @@ impl Workload for Toy {
     }
 
     /// A stalled toy fails its probes.
-    fn act(&mut self, action: &Action, on: Option<ProcessId>, cx: &mut Context<'_, Self>) -> bool {
-        let (&Action::Stall { lasting }, Some(process)) = (action, on) else { return false };
+    fn act(&mut self, &lasting: &Span, on: Option<ProcessId>, cx: &mut Context<'_, Self>) -> bool {
+        let Some(process) = on else { return false };
         cx.report(process, Report::Serving(false));
         cx.after_in(process, lasting, (TierId::MAIN, process, Report::Serving(true)));
         true

@@ -7,10 +7,10 @@ use std::sync::{Arc, Mutex};
 
 use rollcast_kube::RevisionId;
 use rollcast_ledger::{Role, TierId};
-use rollcast_rollout::TierSummary;
+use rollcast_rollout::{StrategyKind, TierSummary};
 use rollcast_scenario::{Diagnostic, Resolved};
 
-use crate::describe::strategy;
+use crate::describe::{own_kind, strategy};
 use crate::judge::Policy;
 use crate::progress::Progress;
 use crate::result::{HEADLINE, Snippet};
@@ -22,11 +22,6 @@ use crate::words::{after_colon, told};
 /// Below a tier's `kubernetes`, the settings of the pod template.
 const POD_TEMPLATE: [&str; 5] =
     ["terminationGracePeriodSeconds", "preStop", "readinessProbe", "livenessProbe", "startupProbe"];
-/// What the main tier's processes read as they start.
-const READ_AT_START: [&str; 5] =
-    ["pulsar.conf.", "pulsar.app.", "pulsar.load_manager", "kafka.consumer.", "kafka.app."];
-/// Strategies that put a new revision on every pod, and so can ship a change.
-const DEPLOYS: [&str; 5] = ["rolling-update", "on-delete", "replace-pool", "recreate", "strimzi"];
 
 /// The tier whose pods must be replaced before `path` takes effect.
 pub(super) fn tier_to_roll(path: &str, resolved: &Resolved) -> Option<TierSummary> {
@@ -39,9 +34,10 @@ pub(super) fn tier_to_roll(path: &str, resolved: &Resolved) -> Option<TierSummar
     };
     match path.strip_prefix("tiers.").and_then(|rest| rest.split_once('.')) {
         Some((name, key)) => named(name).filter(|_| is_template(key) || key.starts_with("conf.")),
-        None => tiers
-            .first()
-            .filter(|_| is_template(path) || READ_AT_START.iter().any(|at| path.starts_with(at))),
+        None => tiers.first().filter(|_| {
+            is_template(path)
+                || resolved.simulation.paths().read_at_start.iter().any(|at| path.starts_with(at))
+        }),
     }
     .copied()
 }
@@ -158,10 +154,9 @@ pub(super) fn ordinary_deploy(resolved: &Resolved, tiers: &[TierSummary]) -> Set
         .tiers()
         .iter()
         .all(|tier| tier.is_rolled == names.contains(&tier.kind.name));
-    let strategy = strategy(resolved);
-    let suits =
-        is_same || strategy != "strimzi" && tiers.iter().all(|tier| tier.id == TierId::MAIN);
-    if !DEPLOYS.contains(&strategy.as_str()) || !suits {
+    let is_operators = own_kind(resolved, &strategy(resolved)) == Some(StrategyKind::Operator);
+    let suits = is_same || !is_operators && tiers.iter().all(|tier| tier.id == TierId::MAIN);
+    if !names_a_deploy(resolved) || !suits {
         deploy.push(unset("rollout.strategy"));
     }
     if !is_same {
@@ -178,10 +173,15 @@ pub(super) fn ordinary_deploy(resolved: &Resolved, tiers: &[TierSummary]) -> Set
 pub(super) fn is_a_deploy(resolved: &Resolved) -> bool {
     let phases = resolved.simulation.phases();
     let mut rolls = phases.iter().flat_map(|phase| phase.rolled());
-    DEPLOYS.contains(&strategy(resolved).as_str())
+    names_a_deploy(resolved)
         && phases.iter().all(|phase| !phase.is_rollback)
         && rolls.clone().all(|(_, roll)| roll.partition == 0)
         && rolls.any(|(_, roll)| roll.revision != RevisionId(0))
+}
+
+/// Whether its strategy is one that puts a new revision on every pod.
+fn names_a_deploy(resolved: &Resolved) -> bool {
+    resolved.simulation.phases()[0].procedure.is_deploy()
 }
 
 /// `changes` in the form of the user's files, and what to know before committing them.

@@ -136,7 +136,8 @@ fn today(axes: &[Axis], resolved: &Resolved, is_usual: bool) -> Option<Settings>
         let is_within = ends
             .zip(magnitude(&value))
             .is_some_and(|((low, high), value)| (low..=high).contains(&value));
-        let counts_pods = axis.path.ends_with("replicas") || axis.path == "pulsar.brokers";
+        let counts_pods =
+            axis.path.ends_with("replicas") || axis.path == resolved.simulation.paths().replicas;
         (!counts_pods && (is_usual || is_within || axis.values.contains(&value)))
             .then(|| (axis.path.clone(), value))
     };

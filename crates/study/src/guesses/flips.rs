@@ -152,7 +152,7 @@ impl Study<'_> {
             flips_at: guess.gist_at(far),
             variant: one.variant.name.clone(),
             check: Some(check).filter(|check| !check.is_empty()),
-            measure: how_to_measure(&guess.path).to_owned(),
+            measure: how_to_measure(&guess.path, one.resolved).to_owned(),
         })
     }
 

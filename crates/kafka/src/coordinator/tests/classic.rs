@@ -29,7 +29,9 @@ fn the_barrier_opens_for_the_last_member_and_followers_wait_for_the_leaders_sync
     assert_eq!(group.coordinator.check_commit(A, 0), Err(Refusal::IllegalGeneration));
     assert_eq!(group.coordinator.check_commit(A, 1), Err(Refusal::RebalanceInProgress));
     assert_eq!(group.send(C, Request::Sync(1)), []);
-    assert!(group.send(leader, Request::Sync(1)).contains(&(C, Reply::Synced(vec![3]))));
+    assert!(
+        group.send(leader, Request::Sync(1)).contains(&(C, Reply::Synced(Partitions::of([3]))))
+    );
 }
 
 #[test]
@@ -181,8 +183,8 @@ fn the_assignment_is_answered_once_it_is_written_and_later_syncs_at_once() {
     assert_eq!(group.send(B, Request::Sync(0)), [(B, Reply::Failed(Refusal::IllegalGeneration))]);
 
     assert_eq!((group.send(A, Request::Sync(1)), group.until(65.9)), (vec![], vec![]));
-    assert_eq!(group.until(66.0), [(A, Reply::Synced(vec![0, 1]))]);
-    assert_eq!(group.send(B, Request::Sync(1)), [(B, Reply::Synced(vec![2, 3]))]);
+    assert_eq!(group.until(66.0), [(A, Reply::Synced(Partitions::of([0, 1])))]);
+    assert_eq!(group.send(B, Request::Sync(1)), [(B, Reply::Synced(Partitions::of([2, 3])))]);
     group.until(1000.0);
     assert_eq!((group.members(), group.coordinator.is_at_rest()), (vec![A, B], true));
 }
@@ -220,7 +222,7 @@ fn a_member_that_dies_after_joining_gets_partitions_and_expires_a_session_after_
     group.send(B, Request::Sync(1));
 
     group.until(144.9);
-    assert_eq!(group.coordinator.assignment(C), Some(&[3][..]));
+    assert_eq!(group.coordinator.assignment(C), Some(&Partitions::of([3])));
     group.until(145.0);
     assert_eq!(group.said[0], Output::Unseated(C, Removal::Expired, Span::from_secs(45)));
     assert_eq!(group.coordinator.assignment(C), None);

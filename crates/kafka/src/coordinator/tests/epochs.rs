@@ -5,14 +5,14 @@ use super::*;
 #[test]
 fn a_partition_passes_on_only_once_its_revocation_is_confirmed() {
     let mut group = Bench::stable(false, &[KIP_848]);
-    assert_eq!(group.join(C, None, &[KIP_848]), [(C, Reply::Offered(vec![]))]);
+    assert_eq!(group.join(C, None, &[KIP_848]), [(C, Reply::Offered(Partitions::of([])))]);
     assert_eq!(group.send(A, Request::Heartbeat(0)), []);
-    assert_eq!(group.send(B, Request::Heartbeat(0)), [(B, Reply::Offered(vec![2]))]);
+    assert_eq!(group.send(B, Request::Heartbeat(0)), [(B, Reply::Offered(Partitions::of([2])))]);
 
-    group.send(B, Request::Confirm(vec![2, 3]));
+    group.send(B, Request::Confirm(Partitions::of([2, 3])));
     assert_eq!(group.send(C, Request::Heartbeat(0)), []);
-    group.send(B, Request::Confirm(vec![2]));
-    assert_eq!(group.send(C, Request::Heartbeat(0)), [(C, Reply::Offered(vec![3]))]);
+    group.send(B, Request::Confirm(Partitions::of([2])));
+    assert_eq!(group.send(C, Request::Heartbeat(0)), [(C, Reply::Offered(Partitions::of([3])))]);
     assert!(group.coordinator.is_at_rest());
 }
 
@@ -33,7 +33,7 @@ fn an_instance_id_is_free_only_after_its_member_has_stepped_away() {
     assert_eq!(group.join(C, Some("a"), &[KIP_848]), [(C, refused)]);
 
     group.send(A, Request::StepAway);
-    assert_eq!(group.join(C, Some("a"), &[KIP_848]), [(C, Reply::Offered(vec![0, 1]))]);
+    assert_eq!(group.join(C, Some("a"), &[KIP_848]), [(C, Reply::Offered(Partitions::of([0, 1])))]);
     assert_eq!(group.coordinator.generation(), 0);
 }
 
@@ -45,7 +45,7 @@ fn the_assignment_interval_holds_back_a_second_target() {
     assert_eq!(group.send(A, Request::Heartbeat(0)), []);
 
     group.until(1.0);
-    assert_eq!(group.send(A, Request::Heartbeat(0)), [(A, Reply::Offered(vec![0, 1]))]);
+    assert_eq!(group.send(A, Request::Heartbeat(0)), [(A, Reply::Offered(Partitions::of([0, 1])))]);
 }
 
 /// `C` has joined and waits for partition 3, which `B` has been told to revoke.
@@ -71,7 +71,10 @@ fn only_those_who_wait_are_told_that_a_partition_is_free() {
     assert_eq!((group.beat(B), group.beat(C)), (vec![], vec![]));
     assert!(!group.coordinator.is_at_rest());
 
-    assert_eq!((group.send(B, Request::Confirm(vec![2])), group.told()), (vec![], vec![C]));
+    assert_eq!(
+        (group.send(B, Request::Confirm(Partitions::of([2]))), group.told()),
+        (vec![], vec![C])
+    );
     assert!(!group.coordinator.is_at_rest());
     group.until(1000.0);
     assert_eq!(group.members(), [A, B, C]);
@@ -81,7 +84,7 @@ fn only_those_who_wait_are_told_that_a_partition_is_free() {
 fn a_partition_that_its_member_never_took_up_is_free_without_a_confirmation() {
     let mut group = Bench::stable(false, &[KIP_848]);
     group.join(C, None, &[KIP_848]);
-    assert_eq!(group.send(B, Request::Confirm(vec![2])), offered(B, &[2]));
+    assert_eq!(group.send(B, Request::Confirm(Partitions::of([2]))), offered(B, &[2]));
     assert_eq!(group.beat(C), offered(C, &[3]));
 }
 
@@ -91,11 +94,11 @@ fn after_a_leave_each_heir_starts_at_its_own_next_heartbeat() {
     group.send(B, Request::Leave);
     assert_eq!((group.told(), group.coordinator.generation()), (vec![B, C], 2));
     assert!(group.said.contains(&Output::NewsForAnyone));
-    assert_eq!(group.coordinator.assignment(C), Some(&[][..]));
+    assert_eq!(group.coordinator.assignment(C), Some(&Partitions::of([])));
 
     assert_eq!(group.beat(C), offered(C, &[2, 3]));
     let unknown = Reply::Rejected(Refusal::UnknownMember);
-    assert_eq!(group.send(B, Request::Confirm(vec![])), [(B, unknown)]);
+    assert_eq!(group.send(B, Request::Confirm(Partitions::of([]))), [(B, unknown)]);
 }
 
 #[test]
@@ -188,6 +191,6 @@ fn with_no_votes_the_brokers_first_assignor_is_used() {
 fn a_partition_promised_while_it_is_still_being_revoked_breaks_the_invariant() {
     let mut roster = revoking(false).coordinator.roster;
     assert!(roster.is_exclusive());
-    roster.seat_mut(C).assigned = vec![3];
+    roster.seat_mut(C).assigned = Partitions::of([3]);
     assert!(!roster.is_exclusive());
 }

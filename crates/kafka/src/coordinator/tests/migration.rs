@@ -34,7 +34,7 @@ fn an_eager_member_frees_its_surplus_and_takes_the_epoch_in_one_rejoin() {
     assert_eq!(group.send(B, Request::Heartbeat(0)), [(B, REJOIN)]);
 
     assert_eq!(group.claim(B, &[2, 3], false), joined(1, &[B]));
-    assert_eq!(group.send(B, Request::Sync(1)), [(B, Reply::Synced(vec![2]))]);
+    assert_eq!(group.send(B, Request::Sync(1)), [(B, Reply::Synced(Partitions::of([2])))]);
     assert_eq!((group.beat(B), group.beat(C)), (vec![], offered(C, &[3])));
     assert_eq!(group.coordinator.check_commit(A, 0), Ok(()));
     assert_eq!(group.coordinator.check_commit(B, 0), Err(Refusal::IllegalGeneration));
@@ -45,7 +45,7 @@ fn a_cooperative_member_keeps_its_epoch_until_it_has_revoked_and_is_removed_if_i
     let mut group = Bench::stable(false, &[COOPERATIVE]);
     group.join(C, None, &[KIP_848]);
     assert_eq!(group.claim(B, &[1, 3], true), joined(0, &[B]));
-    assert_eq!(group.send(B, Request::Sync(0)), [(B, Reply::Synced(vec![1]))]);
+    assert_eq!(group.send(B, Request::Sync(0)), [(B, Reply::Synced(Partitions::of([1])))]);
     assert_eq!((group.send(B, Request::Heartbeat(0)), group.beat(C)), (vec![(B, REJOIN)], vec![]));
 
     group.until(300.0);
@@ -59,10 +59,10 @@ fn a_classic_member_is_asked_to_rejoin_once_what_it_waits_for_is_free() {
     group.beat(B);
     assert_eq!(group.beat(C), []);
 
-    group.send(B, Request::Confirm(vec![2]));
+    group.send(B, Request::Confirm(Partitions::of([2])));
     assert_eq!(group.beat(C), [(C, REJOIN)]);
     group.rejoin(C);
-    assert_eq!(group.send(C, Request::Sync(1)), [(C, Reply::Synced(vec![3]))]);
+    assert_eq!(group.send(C, Request::Sync(1)), [(C, Reply::Synced(Partitions::of([3])))]);
 }
 
 #[test]
@@ -71,7 +71,7 @@ fn a_static_member_changes_protocol_and_back_with_no_rebalance() {
     assert_eq!(group.join(C, Some("a"), &[KIP_848]), offered(C, &[0, 1]));
     assert_eq!(group.join(D, Some("a"), &[]), joined(0, &[D]));
 
-    assert_eq!(group.send(D, Request::Sync(0)), [(D, Reply::Synced(vec![0, 1]))]);
+    assert_eq!(group.send(D, Request::Sync(0)), [(D, Reply::Synced(Partitions::of([0, 1])))]);
     assert_eq!((group.coordinator.leader(), group.coordinator.is_at_rest()), (Some(B), true));
 }
 

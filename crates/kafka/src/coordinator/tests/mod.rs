@@ -76,7 +76,7 @@ impl Bench {
         );
         Identity {
             instance: instance.map(Arc::from),
-            prefix: "member".into(),
+            prefix: instance.unwrap_or("member").into(),
             uuid: member.0.into(),
             settings: Arc::new(consumer.unwrap()),
             topics: [0].into(),

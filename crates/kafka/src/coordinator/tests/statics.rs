@@ -20,12 +20,12 @@ fn the_rebalance_timeout_drops_a_dynamic_member_and_a_static_one_only_after_the_
 fn a_static_member_takes_over_with_no_rebalance_unless_it_changes_the_vote() {
     let mut group = Bench::stable(true, &[]);
     assert_eq!(group.join(C, Some("a"), &[]), joined(0, &[C]));
-    assert_eq!(group.send(C, Request::Sync(0)), [(C, Reply::Synced(vec![0, 1]))]);
+    assert_eq!(group.send(C, Request::Sync(0)), [(C, Reply::Synced(Partitions::of([0, 1])))]);
     assert_eq!(group.coordinator.check_commit(A, 0), Err(Refusal::Fatal(Fatal::Fenced)));
 
     let cooperative = [("partition.assignment.strategy", "CooperativeStickyAssignor")];
     assert_eq!(group.join(MemberId(3), Some("a"), &cooperative), []);
-    assert_eq!(group.rejoin(B), joined(1, &[B, MemberId(3)]));
+    assert_eq!(group.rejoin(B), joined(1, &[MemberId(3), B]));
 }
 
 #[test]
@@ -54,7 +54,7 @@ fn the_successor_brings_its_own_session_timeout() {
     group.until(100.0);
     group.join(C, Some("a"), &[("session.timeout.ms", "10000")]);
     group.until(109.9);
-    assert_eq!(group.members(), [B, C]);
+    assert_eq!(group.members(), [C, B]);
     group.until(110.0);
     assert_eq!(group.members(), [B]);
 }
@@ -74,7 +74,7 @@ fn a_return_before_the_leader_has_synced_starts_another_rebalance() {
     group.rejoin(A);
     group.rejoin(B);
     assert_eq!(group.join(C, Some("a"), &[]), []);
-    assert_eq!(group.rejoin(B), joined(2, &[B, C]));
+    assert_eq!(group.rejoin(B), joined(2, &[C, B]));
 }
 
 #[test]
@@ -95,7 +95,7 @@ fn a_member_absent_at_the_deadline_gets_partitions_and_a_fresh_session() {
     group.send(B, Request::Quiet(Time::ZERO));
     group.rejoin(A);
     assert_eq!((group.until(20.0), group.told()), (joined(1, &[A]), vec![B]));
-    assert_eq!(group.send(A, Request::Sync(1)), [(A, Reply::Synced(vec![0, 1]))]);
+    assert_eq!(group.send(A, Request::Sync(1)), [(A, Reply::Synced(Partitions::of([0, 1])))]);
 
     group.until(40.0);
     assert_eq!(group.said[0], Output::Unseated(B, Removal::Late, Span::from_secs(20)));

@@ -148,7 +148,13 @@ impl Reader {
         }
     }
 
-    pub(super) fn add(&mut self, now: Time, partitions: &Partitions, log: &mut Log, profile: &Profile) {
+    pub(super) fn add(
+        &mut self,
+        now: Time,
+        partitions: &Partitions,
+        log: &mut Log,
+        profile: &Profile,
+    ) {
         self.pause(now, log, profile);
         let cursor =
             |&partition| Cursor { partition, offset: Offset::Unknown, position: now, fetched: now };
@@ -312,7 +318,8 @@ impl Reader {
         let rate = self.rate(log);
         let cycle = pace.steady_cycle(rate);
         self.slow = rate > 0.0 && !pace.is_prompt(cycle);
-        let backlog: f64 = self.known().map(|at| log.records(at.partition, at.position, now)).sum();
+        let backlog =
+            self.known().fold(0.0, |sum, at| sum + log.records(at.partition, at.position, now));
         let trivial = backlog < ONE_RECORD || pace.mean_length(backlog) <= PROMPT;
         // Once a slow member has caught up, one poll's records are in the buffer and the next
         // one's have arrived.
@@ -346,7 +353,7 @@ impl Reader {
     }
 
     fn list_cursors(&mut self) {
-        self.held = self.cursors.iter().map(|cursor| cursor.partition).collect();
+        self.held = Partitions::of(self.cursors.iter().map(|cursor| cursor.partition));
     }
 
     fn buffered(&self, log: &Log) -> f64 {
@@ -378,7 +385,13 @@ fn process(now: Time, slice: &Slice, begun: Time, log: &mut Log, profile: &Profi
 }
 
 #[inline]
-fn skip_unreadable(now: Time, partition: u32, offsets: Range<Time>, log: &mut Log, profile: &Profile) {
+fn skip_unreadable(
+    now: Time,
+    partition: u32,
+    offsets: Range<Time>,
+    log: &mut Log,
+    profile: &Profile,
+) {
     if let Some(until) = profile.unreadable_until(partition, log) {
         log.skip(partition, log.unprocessed(now, partition, offsets.start, offsets.end.min(until)));
     }

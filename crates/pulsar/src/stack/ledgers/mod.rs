@@ -192,7 +192,7 @@ impl Ledgers {
         self.of(parent).for_each(|id| self.all[id].state = State::Closed);
     }
 
-    #[inline]
+    #[inline(never)]
     pub(crate) fn stalls(&self, bundle: BundleId) -> Stalls {
         let mut stalls = Stalls { ledgers: self.of(bundle).len() as u8, ..Stalls::IDEAL };
         for (index, id) in self.of(bundle).enumerate() {

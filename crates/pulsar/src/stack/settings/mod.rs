@@ -6,11 +6,12 @@ mod world;
 
 pub use config::StackConfig;
 use config::{BookiesConfig, ProxiesConfig, ZooKeeperConfig};
+use rollcast_document::closest;
 use rollcast_engine::{Span, Timing};
 use rollcast_kube::{Kind, KubernetesConfig, PodManagement, Probe, Template};
 use rollcast_ledger::TierId;
 use rollcast_rollout::Status::{Assumed, Measured};
-use rollcast_rollout::{NativeReader, NativeSettings, Notes, Problem, TierKind, Tiers, closest};
+use rollcast_rollout::{NativeReader, NativeSettings, Notes, Problem, TierKind, Tiers};
 pub(crate) use world::StackWorld;
 
 use super::quorums::LedgerConf;

@@ -1,27 +1,14 @@
 //! The changes that a plan may choose from.
 
-use rollcast_rollout::{Fix, Knob, Phase};
+use rollcast_rollout::{Fix, Knob, Phase, SettingPaths};
 use rollcast_scenario::{Diagnostic, Resolved};
 
 use crate::Axis;
 use crate::advice::bench::Bench;
 use crate::settings::Settings;
 
-/// What a finding's fix may touch and still be part of a plan.
-const OPERATORS_OWN: [&str; 12] = [
-    "kubernetes.",
-    "rollout.strategy",
-    "rollout.on_delete.",
-    "rollout.replace_pool.",
-    "pulsar.conf.",
-    "pulsar.app.on_sigterm",
-    "kafka.consumer.",
-    "kafka.app.on_sigterm",
-    "kafka.app.ready_when",
-    "kafka.app.unhealthy_when",
-    "kafka.app.commit",
-    "kafka.app.shutdown_phase_timeout",
-];
+/// What a finding's fix may touch and still be part of a plan, beside what its system lists.
+const OPERATORS_OWN: [&str; 3] = ["kubernetes.", "rollout.strategy", "rollout.on_delete."];
 
 /// Keys that say what the world is like, wherever they stand.
 const THE_WORLD: [&str; 14] = [
@@ -59,6 +46,7 @@ pub(super) struct Space {
     /// Whether the user listed the knobs, so that there are no others.
     is_given: bool,
     kept: Vec<String>,
+    paths: SettingPaths,
 }
 
 /// Whether one path is the other, or lies within it.
@@ -71,10 +59,8 @@ pub(super) fn overlap(one: &str, other: &str) -> bool {
     within(one, other) || within(other, one)
 }
 
-fn is_of_the_world(path: &str) -> bool {
-    let is_native = ["pulsar.conf.", "kafka.consumer.", "kafka.broker."]
-        .iter()
-        .any(|map| path.starts_with(map));
+fn is_of_the_world(path: &str, paths: SettingPaths) -> bool {
+    let is_native = paths.native.iter().any(|map| path.starts_with(map));
     !is_native && path.split(['.', '[']).any(|key| THE_WORLD.contains(&key))
 }
 
@@ -89,6 +75,7 @@ impl Space {
         let mut space = Self {
             knobs: Vec::new(),
             is_given: !vary.is_empty(),
+            paths: today.simulation.paths(),
             kept: kept.iter().map(|path| path.trim().to_owned()).collect(),
         };
         space.kept.iter().try_for_each(|path| check_kept(bench, today, path, &listed))?;
@@ -113,7 +100,7 @@ impl Space {
 
     fn given(&self, bench: &Bench, axis: &Axis, listed: &[Knob]) -> Result<Knob, Diagnostic> {
         let path = &axis.path;
-        if is_of_the_world(path) {
+        if is_of_the_world(path, self.paths) {
             return Err(Diagnostic::new(format!(
                 "a plan cannot change `{path}`, which is not an operator's to choose"
             ))
@@ -185,8 +172,8 @@ impl Space {
         let turned =
             knobs.flat_map(|knob| knob.choices.iter().map(|fix| with(plan, &knob.name, fix)));
         let is_own = |(path, _): &(String, String)| {
-            OPERATORS_OWN.iter().any(|own| path.starts_with(own))
-                && !is_of_the_world(path)
+            OPERATORS_OWN.iter().chain(self.paths.operators_own).any(|own| path.starts_with(own))
+                && !is_of_the_world(path, self.paths)
                 && path != "kubernetes.kind"
         };
         let found = found.iter().filter(|fix| {

@@ -1,49 +1,85 @@
 use std::path::{Path, PathBuf};
 
-use rollcast_scenario::{BASE, Diagnostic, ImportOptions, MAX_RUNS, Override, Source};
-use rollcast_study::{Axis, Grid, NewStrategy, PlanOptions, Sampling, Study};
+use rollcast_report::Attachment;
+use rollcast_scenario::{BASE, Override, Scenario as Validated, Source, suggest};
 
 use crate::error::Error;
-use crate::files::{observed, owned};
-use crate::forecast::Forecast;
-use crate::plan::Plan;
-use crate::strategy::{Adapter, Strategy};
+use crate::examples::{example, example_names};
+use crate::file::File;
+use crate::import::Import;
 
 /// A validated scenario: what runs now, how it is rolled out, its variants and its checks.
 pub struct Scenario {
-    validated: rollcast_scenario::Scenario,
-    source: Source,
-    /// Where the paths under its `from` start.
-    folder: PathBuf,
-    overrides: Vec<Override>,
+    pub(crate) validated: Validated,
+    pub(crate) written: Written,
+}
+
+/// All that a scenario is read from.
+#[derive(Clone)]
+pub(crate) struct Written {
+    pub(crate) source: Source,
+    pub(crate) path: PathBuf,
+    pub(crate) overrides: Vec<Override>,
+    /// The files that its `from` can name, in place of those beside `path`.
+    pub(crate) in_memory: Option<Vec<Source>>,
+    /// The `from` that points at the files from which it was imported.
+    pub(crate) imported_from: Option<Override>,
+}
+
+impl Written {
+    pub(crate) fn of(source: Source) -> Self {
+        let path = source.name().into();
+        Self { source, path, overrides: Vec::new(), in_memory: None, imported_from: None }
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(Path::new(""))
+    }
+
+    pub(crate) fn validate(self) -> Result<Scenario, Error> {
+        let validated = match &self.in_memory {
+            Some(files) => Validated::from_files(self.source.clone(), files, &self.overrides),
+            None => Validated::from_source(self.source.clone(), self.folder(), &self.overrides),
+        };
+        Ok(Scenario { validated: validated?, written: self })
+    }
 }
 
 impl Scenario {
-    /// Reads a YAML or JSON file.
+    /// Reads a YAML or JSON file; `-` is standard input.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let path = path.as_ref();
-        let folder = path.parent().unwrap_or(Path::new(""));
-        Self::new(Source::read(path).map_err(Error)?, folder.into(), Vec::new())
+        Self::load_with(path, &[])
+    }
+
+    /// The same, with each `PATH=VALUE` of `set` laid over it before it is validated.
+    pub fn load_with(path: impl AsRef<Path>, set: &[String]) -> Result<Self, Error> {
+        let (path, overrides) = (path.as_ref(), overrides(set)?);
+        Written { path: path.into(), overrides, ..Written::of(Source::read(path)?) }.validate()
     }
 
     /// Reads YAML or JSON text. Any paths in it start from the current directory.
     pub fn from_yaml(text: &str) -> Result<Self, Error> {
-        Self::new(Source::new("<scenario>", text), PathBuf::new(), Vec::new())
+        Written::of(Source::new("<scenario>", text)).validate()
     }
 
-    /// Makes one from Helm values, manifests, properties, metrics and logs, as `rollcast import` does.
-    ///
-    /// ```
-    /// let folder = tempfile::tempdir()?;
-    /// let file = folder.path().join("consumer.properties");
-    /// std::fs::write(&file, "group.id=orders\nsession.timeout.ms=12000\n")?;
-    ///
-    /// assert!(rollcast::Scenario::import(&[file])?.text().contains("12000"));
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
+    /// An embedded scenario.
+    pub fn example(name: &str) -> Result<Self, Error> {
+        let unknown = || {
+            Error::input(format!("there is no example `{name}`"))
+                .with_hint(suggest(name, example_names()))
+        };
+        Self::from_yaml(example(name.trim_end_matches(".yaml")).ok_or_else(unknown)?)
+    }
+
+    /// Makes one from Helm values, manifests, properties, metrics and logs. [`Import`] has options.
     pub fn import(files: &[impl AsRef<Path>]) -> Result<Self, Error> {
-        let imported = rollcast_scenario::import(&owned(files), &ImportOptions::default());
-        Self::from_yaml(&imported.map_err(Error)?.scenario)
+        let files: Vec<File> = files.iter().map(File::read).collect::<Result<_, _>>()?;
+        Self::from_yaml(&Import::default().files(&files)?.scenario)
+    }
+
+    /// The JSON Schema of a scenario file.
+    pub fn schema() -> String {
+        format!("{:#}\n", rollcast_scenario::schema())
     }
 
     /// A copy with the setting at `path` overridden, as by `--set`. The value is YAML.
@@ -55,148 +91,83 @@ impl Scenario {
     /// # Ok::<(), rollcast::Error>(())
     /// ```
     pub fn set(&self, path: &str, value: &str) -> Result<Self, Error> {
-        let mut overrides = self.overrides.clone();
-        overrides.push(Override::from_yaml("set", path, value).map_err(Error)?);
-        Self::new(self.source.clone(), self.folder.clone(), overrides)
+        let mut written = self.written.clone();
+        written.overrides.push(Override::from_yaml("set", path, value)?);
+        written.validate()
     }
 
     /// Its text as it was read, without the overrides.
     pub fn text(&self) -> &str {
-        self.source.text()
+        self.written.source.text()
     }
 
-    fn new(source: Source, folder: PathBuf, overrides: Vec<Override>) -> Result<Self, Error> {
-        let validated =
-            rollcast_scenario::Scenario::from_source(source.clone(), &folder, &overrides);
-        Ok(Self { validated: validated.map_err(Error)?, source, folder, overrides })
+    /// Its overrides, each as `--set` takes it.
+    pub fn overrides(&self) -> impl Iterator<Item = String> {
+        self.written.overrides.iter().map(ToString::to_string)
+    }
+
+    /// The variants' names, `base` first.
+    pub fn variants(&self) -> impl Iterator<Item = &str> {
+        self.validated.variants().iter().map(|variant| variant.name.as_str())
+    }
+
+    /// How many runs of each variant it asks for.
+    pub fn runs(&self) -> u32 {
+        self.validated.runs()
+    }
+
+    /// The files under its `from`.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.validated.files().iter().map(PathBuf::as_path)
+    }
+
+    /// What was doubtful in reading it.
+    pub fn warnings(&self) -> &[String] {
+        self.validated.warnings()
     }
 
     /// A bash script that carries out the rollout of `variant`, which is `base` for the scenario's own.
     pub fn runbook(&self, variant: &str) -> Result<String, Error> {
-        rollcast_runbook::script(&self.validated, variant).map_err(Error)
+        Ok(rollcast_runbook::script(&self.validated, variant)?)
     }
 
-    /// Prepares to simulate the base and every variant on the same random draws.
-    pub fn compare(&self) -> Comparison<'_> {
-        Comparison { scenario: self, sampling: Sampling::default(), strategies: Vec::new() }
-    }
-}
-
-/// A comparison that has not been [`run`](Self::run) yet.
-#[must_use]
-pub struct Comparison<'a> {
-    scenario: &'a Scenario,
-    sampling: Sampling,
-    strategies: Vec<(String, Box<NewStrategy>)>,
-}
-
-impl Comparison<'_> {
-    /// Uses this seed in place of the scenario's.
-    pub fn seed(mut self, seed: u64) -> Self {
-        self.sampling.seed = Some(seed);
-        self
-    }
-
-    /// Makes this many runs of each variant, in place of the scenario's number.
-    pub fn runs(mut self, runs: u32) -> Self {
-        self.sampling.runs = Some(runs);
-        self
-    }
-
-    /// Adds a variant: the base, rolled out by a copy of `strategy` in each run.
-    pub fn strategy(
-        mut self,
-        name: &str,
-        strategy: impl Strategy + Clone + Sync + 'static,
-    ) -> Self {
-        let new: Box<NewStrategy> = Box::new(move || Box::new(Adapter(strategy.clone())));
-        self.strategies.push((name.to_owned(), new));
-        self
-    }
-
-    /// Simulates the base and every variant, as `rollcast compare` does.
-    pub fn run(self) -> Result<Forecast, Error> {
-        self.with_study(|study| study.compare()).map(Forecast)
-    }
-
-    /// Simulates the base and the fixes of its findings, as `rollcast run` does.
-    ///
-    /// ```
-    /// let scenario = rollcast::Scenario::from_yaml("kafka: {replicas: 3}")?;
-    /// println!("{}", scenario.compare().runs(10).diagnose()?);
-    /// # Ok::<(), rollcast::Error>(())
-    /// ```
-    pub fn diagnose(self) -> Result<Forecast, Error> {
-        self.with_study(|study| study.diagnose()).map(Forecast)
-    }
-
-    /// Simulates every point of a grid, as `rollcast sweep` does.
-    ///
-    /// ```
-    /// let scenario = rollcast::Scenario::from_yaml("kafka: {replicas: 3}")?;
-    /// let forecast = scenario.compare().runs(5).sweep(&["kubernetes.minReadySeconds=0..60:30"])?;
-    /// assert_eq!(forecast.variants().count(), 3);
-    /// # Ok::<(), rollcast::Error>(())
-    /// ```
-    pub fn sweep(self, vary: &[&str]) -> Result<Forecast, Error> {
-        self.with_study(|study| study.sweep(&Grid::new(axes(vary)?)?, None)).map(Forecast)
-    }
-
-    /// Finds safe values on the axes, or of the usual setting, as `rollcast tune` does.
-    ///
-    /// ```
-    /// let text = "{kafka: {replicas: 3}, checks: [forced_kills.max == 0]}";
-    /// let scenario = rollcast::Scenario::from_yaml(text)?;
-    /// assert!(scenario.compare().runs(10).tune(&[])?.passed());
-    /// # Ok::<(), rollcast::Error>(())
-    /// ```
-    pub fn tune(self, vary: &[&str]) -> Result<Forecast, Error> {
-        self.with_study(|study| study.tune(axes(vary)?, None)).map(Forecast)
-    }
-
-    /// Searches for the best way to roll the base out, as `rollcast plan` does: among the axes, or
-    /// with none among all that an operator can change but for the paths to `keep`.
-    ///
-    /// ```
-    /// let scenario = rollcast::Scenario::from_yaml("kafka: {replicas: 3}")?;
-    /// let plan = scenario.compare().runs(10).plan(&["kubernetes.minReadySeconds=0,60"], &[])?;
-    /// assert_eq!(plan.changes(), [("kubernetes.minReadySeconds", "60".to_owned())]);
-    /// # Ok::<(), rollcast::Error>(())
-    /// ```
-    pub fn plan(self, vary: &[&str], keep: &[&str]) -> Result<Plan, Error> {
-        let keep: Vec<String> = keep.iter().map(ToString::to_string).collect();
-        self.with_study(|study| {
-            study
-                .plan(PlanOptions { vary: &axes(vary)?, keep: &keep, workers: None })
-                .map(Plan::new)
-        })
-    }
-
-    /// Places the real rollout in `files` in the base's forecast, as `rollcast observe --against`
-    /// does. See [`observe`](crate::observe) for an example.
-    pub fn observe(self, files: &[impl AsRef<Path>]) -> Result<Forecast, Error> {
-        let against =
-            rollcast_observe::Against { scenario: &self.scenario.validated, variant: BASE };
-        let observed = observed(files, Some(against)).map_err(Error)?;
-        let forecast = self.with_study(|study| study.first_alone().compare())?;
-        Ok(Forecast(observed.result(Some(forecast))))
-    }
-
-    fn with_study<T>(self, job: impl FnOnce(&Study) -> Result<T, Diagnostic>) -> Result<T, Error> {
-        if self.sampling.runs.is_some_and(|runs| !(1..=MAX_RUNS).contains(&runs)) {
-            return Err(Error(Diagnostic::new(format!("use from 1 to {MAX_RUNS} runs"))));
-        }
-        let mut study = Study::of(&self.scenario.validated, self.sampling).map_err(Error)?;
-        for (name, new) in &self.strategies {
-            if study.source_of(name).is_some() {
-                return Err(Error(Diagnostic::new(format!("there is already a variant `{name}`"))));
-            }
-            study = study.with_strategy(name, new);
-        }
-        job(&study).map_err(Error)
+    /// The patch and the runbook that carry out `variant`, as far as it has them.
+    pub fn attachments(&self, variant: &str) -> Result<Vec<Attachment>, Error> {
+        // A patch changes the imported files as they are, with no edit laid over them.
+        let as_imported = |from: &Override| {
+            let files = self.written.in_memory.as_deref().unwrap_or_default();
+            let bare = Source::new("the imported files", "version: 1");
+            Validated::from_files(bare, files, std::slice::from_ref(from))
+        };
+        let imported = self.written.imported_from.as_ref().map(as_imported).transpose()?;
+        attachments(&self.validated, variant, imported.as_ref().unwrap_or(&self.validated))
     }
 }
 
-fn axes(texts: &[&str]) -> Result<Vec<Axis>, Diagnostic> {
-    texts.iter().map(|text| text.parse()).collect()
+/// The patch is of the files under the `from` of `patched`.
+pub(crate) fn attachments(
+    scenario: &Validated,
+    variant: &str,
+    patched: &Validated,
+) -> Result<Vec<Attachment>, Error> {
+    let own = scenario.variants().iter().filter(|found| found.name == variant);
+    let ignored = scenario.resolve(variant, &[])?.notes().ignored.clone();
+    // Credentials are among the settings that no model reads.
+    let changes = own.flat_map(|found| &found.overrides).filter(|change| {
+        let mut is_read = true;
+        change.value.for_each_leaf(&change.path.to_string(), &mut |path, _| {
+            is_read &= !ignored.iter().any(|ignored| path.ends_with(ignored));
+        });
+        is_read
+    });
+    let patch = patched.commit(BASE, &changes.cloned().collect::<Vec<_>>())?.patch;
+    // A fault alone, or a scripted experiment, is nothing for an operator to carry out.
+    let runbook = rollcast_runbook::script(scenario, variant).unwrap_or_default();
+    let patch = Attachment::of(&format!("The patch of {variant}"), "rollout.patch", patch);
+    let runbook = Attachment::of(&format!("The runbook of {variant}"), "runbook.sh", runbook);
+    Ok(patch.into_iter().chain(runbook).collect())
+}
+
+pub(crate) fn overrides(set: &[String]) -> Result<Vec<Override>, Error> {
+    Ok(set.iter().map(|text| Override::parse(text)).collect::<Result<_, _>>()?)
 }

@@ -22,7 +22,7 @@ pub enum Pick {
 }
 
 /// One run in full.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Replay {
     /// Which run it is, from 0.
     pub run: u32,

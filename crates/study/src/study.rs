@@ -161,11 +161,6 @@ impl<'a> Study<'a> {
         Ok(forecast)
     }
 
-    /// Who hears of its runs.
-    pub fn progress(&self) -> &'a dyn Progress {
-        self.progress
-    }
-
     pub(crate) fn go_on(&self) -> Result<(), Diagnostic> {
         go_on(self.progress)
     }

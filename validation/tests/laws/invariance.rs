@@ -111,11 +111,17 @@ fn doubling_traffic_and_capacity_together_leaves_all_times_as_they_were() {
         let is_time = |metric: &Metric| {
             matches!(metric.quantity(), Quantity::Seconds | Quantity::SummedSeconds)
         };
-        let [once, twice] = [500, 1000].map(|factor| scaled(factor).run(5).0);
+        let runs = [250, 500, 1000].map(|factor| scaled(factor).run(5).0);
         for metric in Metric::ALL.iter().copied().filter(is_time) {
-            let pairs = once.iter().zip(&twice).map(|(a, b)| [a, b].map(|run| score(run, metric)));
-            let agree = pairs.clone().filter(|[a, b]| (a - b).abs() <= 0.1 + 0.01 * a).count();
-            assert!(agree >= 3, "{metric} went {:?} in\n{}", Vec::from_iter(pairs), scaled(1000));
+            let times = runs.each_ref().map(|runs| runs.iter().map(|run| score(run, metric)));
+            let times = times.map(Vec::from_iter);
+            let agree = |sizes: &[Vec<f64>]| {
+                let pairs = sizes[0].iter().zip(&sizes[1]);
+                pairs.filter(|(a, b)| (*a - *b).abs() <= 0.1 + 0.01 * *a).count() >= 3
+            };
+            // One record more can put a fault on the other side of a poll. A time that depends on
+            // the size moves at both doublings.
+            assert!(times.windows(2).any(agree), "{metric} went {times:?} in\n{}", scaled(1000));
         }
     });
 }

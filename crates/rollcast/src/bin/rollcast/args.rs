@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
-use rollcast_engine::Span;
-use rollcast_scenario::MAX_RUNS;
+use rollcast::Options;
 
 /// Forecasts a rollout of Pulsar or Kafka on Kubernetes: who is unavailable,
 /// for how long, why, and which change helps.
@@ -43,7 +42,7 @@ pub(crate) enum Command {
     /// Write a scenario from your Helm values, manifests, properties, metrics and logs
     Import(Import),
     /// Score a real rollout from its pod watch and logs, and fit a scenario to it
-    Observe(crate::observe::Observe),
+    Observe(Observe),
     /// Edit a scenario in a browser, and see its forecast follow
     Ui(Ui),
     /// Join the shards of a sweep
@@ -265,13 +264,56 @@ pub(crate) struct Import {
     pub(crate) workload: Option<String>,
     /// The time between two snapshots of kafka-consumer-groups --describe
     #[arg(long, value_name = "DURATION")]
-    pub(crate) gap: Option<Span>,
+    pub(crate) gap: Option<String>,
     /// The namespace that a bundle list belongs to
     #[arg(long, value_name = "TENANT/NAMESPACE")]
     pub(crate) namespace: Option<String>,
     /// The consumer group to take, where the files hold several
     #[arg(long, value_name = "NAME")]
     pub(crate) group: Option<String>,
+}
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  rollcast observe watch.json logs/
+  rollcast observe watch.json logs/ --against scenario.yaml --save fitted.yaml
+  rollcast observe --cluster --workload shop/orders --against scenario.yaml")]
+pub(crate) struct Observe {
+    /// Pod watches, events and logs, folders of them, or - for standard input
+    #[arg(required_unless_present = "cluster", conflicts_with = "cluster")]
+    pub(crate) files: Vec<PathBuf>,
+    /// Follow a rollout live, with read-only kubectl calls, until it ends or Ctrl-C
+    #[arg(long)]
+    pub(crate) cluster: bool,
+    /// The kube context [default: the current one]
+    #[arg(long, value_name = "NAME", conflicts_with = "files")]
+    pub(crate) context: Option<String>,
+    /// With --cluster, how many quiet seconds after the last pod end it
+    #[arg(long, value_name = "SECONDS", default_value_t = 60, conflicts_with = "files")]
+    pub(crate) settle: u16,
+    /// The StatefulSet or Deployment, if several changed
+    #[arg(long, value_name = "[NAMESPACE/]NAME")]
+    pub(crate) workload: Option<String>,
+    /// The consumer group, if the logs have several
+    #[arg(long, value_name = "NAME")]
+    pub(crate) group: Option<String>,
+    /// Leave out stops before this time, such as 2026-12-29T10:56:40Z
+    #[arg(long, value_name = "TIME")]
+    pub(crate) since: Option<String>,
+    /// Leave out what happened after this time
+    #[arg(long, value_name = "TIME")]
+    pub(crate) until: Option<String>,
+    /// Place the rollout in this scenario's forecast, and say which timings were off
+    #[arg(long, value_name = "SCENARIO")]
+    pub(crate) against: Option<PathBuf>,
+    /// The variant that was carried out, in place of the base
+    #[arg(long, value_name = "NAME", requires = "against")]
+    pub(crate) variant: Option<String>,
+    /// Write that scenario again, with the measured timings
+    #[arg(long, value_name = "FILE", requires = "against")]
+    pub(crate) save: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) shared: Shared,
 }
 
 #[derive(Args)]
@@ -330,7 +372,7 @@ pub(crate) struct Shared {
     #[arg(long, value_name = "N")]
     pub(crate) seed: Option<u64>,
     /// Runs of each variant [default: the scenario's]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(MAX_RUNS)))]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(Options::MAX_RUNS)))]
     pub(crate) runs: Option<u32>,
     #[command(flatten)]
     pub(crate) threads: Threads,

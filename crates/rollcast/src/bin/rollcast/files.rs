@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use rollcast_scenario::Diagnostic;
+use rollcast::Error;
 use same_file::Handle;
 use tempfile::NamedTempFile;
 
@@ -43,14 +43,14 @@ pub(crate) fn until_interrupted<T>(work: impl FnOnce(&AtomicBool) -> T) -> T {
 }
 
 /// Makes a folder, or refuses one that takes no files.
-pub(crate) fn create_folder(path: &Path) -> Result<(), Diagnostic> {
+pub(crate) fn create_folder(path: &Path) -> Result<(), Error> {
     let _drafting = drafting();
     let attempt = fs::create_dir_all(path).and_then(|()| draft_in(path));
     attempt.map(drop).map_err(|error| cannot_write(path, &error))
 }
 
 /// Refuses `outputs` that cannot be written, or that would replace an input or each other.
-pub(crate) fn check_outputs(outputs: &[&Path], inputs: &[&Path]) -> Result<(), Diagnostic> {
+pub(crate) fn check_outputs(outputs: &[&Path], inputs: &[&Path]) -> Result<(), Error> {
     for (index, &path) in outputs.iter().enumerate() {
         let is_among =
             |others: &[&Path]| !is_stream(path) && others.iter().any(|o| real(o) == real(path));
@@ -68,13 +68,13 @@ pub(crate) fn check_outputs(outputs: &[&Path], inputs: &[&Path]) -> Result<(), D
             check_writable(path)?;
             continue;
         };
-        return Err(Diagnostic::new(format!("`{}` {fault}", path.display()))
+        return Err(Error::input(format!("`{}` {fault}", path.display()))
             .with_hint("name another file for the output"));
     }
     Ok(())
 }
 
-fn check_writable(path: &Path) -> Result<(), Diagnostic> {
+fn check_writable(path: &Path) -> Result<(), Error> {
     let target = real(path);
     let _drafting = drafting();
     let attempt = match target.is_dir() {
@@ -85,19 +85,19 @@ fn check_writable(path: &Path) -> Result<(), Diagnostic> {
     attempt.map_err(|error| cannot_write(path, &error))
 }
 
-pub(crate) fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<(), Diagnostic> {
+pub(crate) fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<(), Error> {
     let written =
         if is_stream(path) { fs::write(path, contents) } else { replace(path, contents.as_ref()) };
     written.map_err(|error| cannot_write(path, &error))
 }
 
 /// The plain files in `folder`.
-pub(crate) fn list(folder: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
+pub(crate) fn list(folder: &Path) -> Result<Vec<PathBuf>, Error> {
     let entries = fs::read_dir(folder).map_err(|error| cannot_write(folder, &error))?;
     Ok(entries.flatten().map(|entry| entry.path()).filter(|path| path.is_file()).collect())
 }
 
-pub(crate) fn remove(path: &Path) -> Result<(), Diagnostic> {
+pub(crate) fn remove(path: &Path) -> Result<(), Error> {
     fs::remove_file(path).map_err(|error| cannot_write(path, &error))
 }
 
@@ -132,6 +132,6 @@ fn is_stream(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|metadata| !metadata.is_file())
 }
 
-fn cannot_write(path: &Path, error: &io::Error) -> Diagnostic {
-    Diagnostic::io(format!("cannot write {}: {error}", path.display()))
+fn cannot_write(path: &Path, error: &io::Error) -> Error {
+    Error::io(format!("cannot write {}: {error}", path.display()))
 }

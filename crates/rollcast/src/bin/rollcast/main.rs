@@ -1,4 +1,4 @@
-//! The command line: it parses, calls a study, and prints.
+//! The command line: it parses, calls the library, and prints.
 
 mod args;
 mod check;
@@ -9,12 +9,11 @@ mod observe;
 mod output;
 mod plan;
 mod progress;
-mod secrets;
+mod ui;
 
 use std::process::ExitCode;
 
 use clap::Parser;
-use rollcast_scenario::Fault;
 
 const CHECK_FAILED: u8 = 1;
 const BAD_INPUT: u8 = 2;
@@ -24,11 +23,11 @@ fn main() -> ExitCode {
     let command = args::Cli::parse().command;
     files::exit_cleanly_on_interrupt();
     match std::panic::catch_unwind(|| commands::execute(command)) {
-        Ok(Ok(commands::Verdict::Fine)) => ExitCode::SUCCESS,
-        Ok(Ok(commands::Verdict::CheckFailed)) => CHECK_FAILED.into(),
+        Ok(Ok(true)) => ExitCode::SUCCESS,
+        Ok(Ok(false)) => CHECK_FAILED.into(),
         Ok(Err(error)) => {
             output::tell("error", &error.to_string());
-            if error.fault() == Fault::Input { BAD_INPUT } else { FAILURE }.into()
+            if error.is_io() { FAILURE } else { BAD_INPUT }.into()
         }
         Err(_) => {
             output::tell("error", "this is a bug in rollcast; please report it with the scenario");

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressDrawTarget, ProgressStyle};
-use rollcast_study::{Progress, Study};
+use rollcast::{Options, Watcher};
 
 use crate::output::tell;
 
@@ -21,7 +21,7 @@ struct Meter {
     next_line_seconds: AtomicU64,
 }
 
-impl Progress for Meter {
+impl Watcher for Meter {
     fn expect(&self, runs: u64) {
         self.bar.inc_length(runs);
     }
@@ -59,9 +59,9 @@ impl Meter {
     }
 }
 
-pub(crate) fn with_progress<T>(study: &Study, work: impl FnOnce(&Study) -> T) -> T {
+pub(crate) fn with_progress<T>(options: Options, work: impl FnOnce(Options) -> T) -> T {
     let meter = Meter::new();
-    let result = work(&study.clone().reporting_to(&meter));
+    let result = work(Options { watcher: Some(&meter), ..options });
     meter.bar.finish_and_clear();
     result
 }

@@ -18,7 +18,6 @@ use super::bench::{Bench, Workers};
 use super::everyday;
 use super::shipping::{commit, is_a_deploy, tier_to_roll};
 use crate::judge::{Policy, harm_removed};
-use crate::progress::Progress;
 use crate::result::{
     Alternative, Change, Decision, Forecast, HEADLINE, Plan, Remedy, Step, Variant,
 };
@@ -67,15 +66,7 @@ impl Planned<'_> {
 impl<'a> Study<'a> {
     /// Searches for the best way to roll out the first variant.
     pub fn plan(&self, options: PlanOptions) -> Result<Planned<'a>, Diagnostic> {
-        self.plan_reporting_to(options, self.progress)
-    }
-
-    /// The same, telling a `progress` that need not last as long as the plan.
-    pub fn plan_reporting_to(
-        &self,
-        options: PlanOptions,
-        progress: &dyn Progress,
-    ) -> Result<Planned<'a>, Diagnostic> {
+        let progress = self.progress;
         let subject = &self.subjects[0];
         let resolved = subject.resolve(&[])?;
         // A check that does not apply is refused now, and not after the search.

@@ -11,12 +11,13 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Method, Request, Response, StatusCode};
 use hyper_util::rt::{TokioIo, TokioTimer};
-use rollcast_scenario::Diagnostic;
+use rollcast::Error;
 use tokio::sync::Semaphore;
 
-use crate::guards::{self, MOST_AT_ONCE, MOST_CONNECTIONS, MOST_REQUEST_BYTES, PATIENCE, Refusal};
-use crate::reply::Lines;
-use crate::{Start, api, assets};
+use super::guards::{self, MOST_AT_ONCE, MOST_CONNECTIONS, MOST_REQUEST_BYTES, PATIENCE, Refusal};
+use super::reply::Lines;
+use super::start::Start;
+use super::{api, assets};
 
 /// The figures place their marks by `style` attributes.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; \
@@ -26,7 +27,7 @@ type Content = Either<Full<Bytes>, Lines>;
 
 /// A port on 127.0.0.1, and what is served there.
 #[derive(Debug)]
-pub struct Server {
+pub(crate) struct Server {
     listener: TcpListener,
     site: Arc<Site>,
 }
@@ -40,9 +41,9 @@ struct Site {
 
 impl Server {
     /// Listens on `port`, or on a free one for 0.
-    pub fn bind(port: u16, start: Start) -> Result<Self, Diagnostic> {
+    pub(crate) fn bind(port: u16, start: Start) -> Result<Self, Error> {
         let refused = |error: io::Error| {
-            Diagnostic::io(format!("cannot listen on port {port}: {error}"))
+            Error::io(format!("cannot listen on port {port}: {error}"))
                 .with_hint("--port 0 takes a free one")
         };
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(refused)?;
@@ -52,15 +53,15 @@ impl Server {
     }
 
     /// Where to point a browser.
-    pub fn address(&self) -> String {
+    pub(crate) fn address(&self) -> String {
         format!("http://127.0.0.1:{}/", self.site.port)
     }
 
     /// Serves until the process ends.
-    pub fn run(self) -> Result<Infallible, Diagnostic> {
+    pub(crate) fn run(self) -> Result<Infallible, Error> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let served = runtime.and_then(|runtime| runtime.block_on(self.accept()));
-        served.map_err(|error| Diagnostic::io(format!("cannot serve the page: {error}")))
+        served.map_err(|error| Error::io(format!("cannot serve the page: {error}")))
     }
 
     async fn accept(self) -> io::Result<Infallible> {

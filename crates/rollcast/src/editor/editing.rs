@@ -4,13 +4,12 @@ use std::sync::Arc;
 
 use rollcast_document::{Path, Step, parse_one};
 use rollcast_scenario::{BASE, Diagnostic, Node, Origin, Override, Source, with_setting};
-use rollcast_study::{Named, spell};
+use rollcast_study::spell;
 use serde_json::Value;
 
-use crate::fields::SHARED_BY_VARIANTS;
+pub(super) const SHARED_BY_VARIANTS: [&str; 2] = ["runs", "seed"];
 
-/// `scenario` with `path` at `value` in `variant`. An empty value takes the setting out.
-pub(crate) fn set(
+pub(super) fn set(
     scenario: Source,
     variant: &str,
     path: &str,
@@ -30,12 +29,11 @@ pub(crate) fn set(
     with_setting(scenario, &change)
 }
 
-/// `scenario` with a variant `name`, which is the variant `like` with `changes`.
-pub(crate) fn add_variant(
+pub(super) fn add_variant<'a>(
     scenario: Source,
     name: &str,
     like: &str,
-    changes: &Named<Value>,
+    changes: impl IntoIterator<Item = (&'a String, &'a Value)>,
 ) -> Result<String, Diagnostic> {
     let root = parse(&scenario)?;
     if name.trim().is_empty()
@@ -54,7 +52,7 @@ pub(crate) fn add_variant(
     put_variant(scenario, name, overrides)
 }
 
-pub(crate) fn remove_variant(scenario: Source, name: &str) -> Result<String, Diagnostic> {
+pub(super) fn remove_variant(scenario: Source, name: &str) -> Result<String, Diagnostic> {
     let nothing = Override::from_yaml("the page", "variants", "null")?.value;
     put_variant(scenario, name, nothing)
 }
@@ -78,6 +76,8 @@ fn overrides_of(scenario: &Source, variant: &str) -> Result<Node, Diagnostic> {
 
 #[cfg(test)]
 mod tests {
+    use rollcast_study::Named;
+
     use super::*;
 
     fn source(text: &str) -> Source {

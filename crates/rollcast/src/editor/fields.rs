@@ -7,9 +7,10 @@ use rollcast_scenario::{Diagnostic, Node, Resolved, Scenario, schema};
 use serde::Serialize;
 use serde_json::Value;
 
-static SCHEMA: LazyLock<Value> = LazyLock::new(schema);
+use super::editing::SHARED_BY_VARIANTS;
+use crate::error::Error;
 
-pub(crate) const SHARED_BY_VARIANTS: [&str; 2] = ["runs", "seed"];
+static SCHEMA: LazyLock<Value> = LazyLock::new(schema);
 
 /// Further namespaces or topics are edited in the YAML,
 const MOST_ITEMS: usize = 8;
@@ -67,8 +68,9 @@ const NATIVE: [(&str, &str, &str); 9] = [
     ("Timeouts", "pulsar.client.sendTimeoutMs", "How long a producer tries to send a message."),
 ];
 
+/// One setting of a variant, to be sent to a page as JSON.
 #[derive(Debug, Default, Serialize)]
-pub(crate) struct Field {
+pub struct Field {
     path: String,
     /// `None` for one that is shown only when searched for.
     group: Option<&'static str>,
@@ -84,7 +86,14 @@ pub(crate) struct Field {
     is_own: bool,
 }
 
-pub(crate) fn of(scenario: &Scenario, variant: &str) -> Result<Vec<Field>, Diagnostic> {
+impl crate::scenario::Scenario {
+    /// A control for each setting that applies to `variant`. None shows a credential.
+    pub fn fields(&self, variant: &str) -> Result<Vec<Field>, Error> {
+        Ok(of(&self.validated, variant)?)
+    }
+}
+
+fn of(scenario: &Scenario, variant: &str) -> Result<Vec<Field>, Diagnostic> {
     let resolved = scenario.resolve(variant, &[])?;
     let mut form = Form { resolved: &resolved, fields: Vec::new() };
     let system = resolved.system.key();
@@ -270,7 +279,7 @@ mod tests {
                 _ => "40000",
             };
             let system = path.split('.').next().unwrap();
-            let text = crate::editing::set(
+            let text = crate::editor::editing::set(
                 Source::new("s.yaml", format!("{system}: {{}}\n")),
                 BASE,
                 path,

@@ -10,14 +10,13 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use hyper::body::{Body, Bytes, Frame};
-use rollcast_scenario::Diagnostic;
-use rollcast_study::Progress;
+use rollcast::{Error, Watcher};
 use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 
-use crate::guards::{LONGEST_JOB, MOST_RUNS_OF_A_JOB};
+use super::guards::{LONGEST_JOB, MOST_RUNS_OF_A_JOB};
 
 const BEAT: Duration = Duration::from_millis(150);
 
@@ -33,13 +32,12 @@ pub(crate) struct Problem {
 }
 
 impl Problem {
-    pub(crate) fn of(error: &Diagnostic, scenario_name: &str) -> Self {
-        let at = error.origin().filter(|origin| origin.line().is_some());
+    pub(crate) fn of(error: &Error, scenario_name: &str) -> Self {
         Self {
             message: error.message().to_owned(),
             hint: error.hint().map(String::from),
-            place: at.map(ToString::to_string),
-            line: at.filter(|at| at.source().name() == scenario_name).and_then(|at| at.line()),
+            place: error.place(),
+            line: error.line_in(scenario_name),
         }
     }
 }
@@ -57,7 +55,7 @@ impl Watch {
     }
 }
 
-impl Progress for Watch {
+impl Watcher for Watch {
     fn expect(&self, runs: u64) {
         self.expected.fetch_add(runs, Relaxed);
     }

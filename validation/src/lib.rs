@@ -3,6 +3,7 @@
 pub mod assignors;
 mod comparison;
 mod dice;
+mod files;
 pub mod kafka;
 pub mod kafka_brokers;
 mod plot;
@@ -12,35 +13,8 @@ pub mod shedders;
 pub mod stack;
 mod trial;
 
-use std::collections::BTreeMap;
-use std::fs;
-use std::path::{Path, PathBuf};
-
-use anyhow::{Context, Result};
 pub use comparison::{Comparison, Tolerance, markdown_table, median_error};
 pub use dice::Dice;
+pub use files::{repository, truth};
 pub use plot::scatter_svg;
 pub use trial::{Runs, Trial};
-
-/// A file or folder of the repository.
-pub fn repository(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
-}
-
-/// A file or folder of `truth/`.
-pub fn truth(name: &str) -> PathBuf {
-    repository("validation/truth").join(name)
-}
-
-/// Every recording in a folder of `truth/`, by the name of its case.
-fn recordings<T: serde::de::DeserializeOwned>(folder: &str) -> Result<BTreeMap<String, T>> {
-    let mut all = BTreeMap::new();
-    for entry in fs::read_dir(truth(folder))? {
-        let entry = entry?;
-        if let Some(case) = entry.file_name().to_string_lossy().strip_suffix(".json") {
-            let recording = serde_json::from_slice(&fs::read(entry.path())?);
-            all.insert(case.into(), recording.with_context(|| format!("reading {case}"))?);
-        }
-    }
-    Ok(all)
-}

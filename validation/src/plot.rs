@@ -5,7 +5,7 @@ use plotters::coord::Shift;
 use plotters::prelude::*;
 use rollcast_ledger::Metric;
 
-use crate::Comparison;
+use crate::comparison::Comparison;
 
 const WITHIN: RGBColor = RGBColor(0, 114, 178);
 const MISS: RGBColor = RGBColor(213, 94, 0);

@@ -7,7 +7,7 @@ use rollcast_ledger::{Cause, Metric};
 use rollcast_rollout::{Finding, Outcome, Run};
 use rollcast_scenario::{BASE, Diagnostic, Override, Resolved, Scenario, Source};
 
-use crate::repository;
+use crate::files::repository;
 
 /// A scenario, one of its variants, and overrides on top.
 #[derive(Clone)]

@@ -1,7 +1,7 @@
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::Span;
+use crate::time::Span;
 
 /// The source of all randomness in one run.
 ///

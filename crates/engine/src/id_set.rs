@@ -1,6 +1,6 @@
 use std::marker::PhantomData;
 
-use crate::Id;
+use crate::id::Id;
 
 /// A set of ids with a bit for each, so that changing it allocates nothing.
 ///

@@ -8,7 +8,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use crate::Time;
+use crate::time::Time;
 
 const BUCKETS: usize = 8 * 256;
 /// Ends a list of nodes.

@@ -1,4 +1,4 @@
-use crate::{Span, Time};
+use crate::time::{Span, Time};
 
 /// A periodic activity that costs nothing until someone asks when it ticks.
 ///

@@ -187,6 +187,12 @@ impl fmt::Display for Span {
     }
 }
 
+impl From<Span> for std::time::Duration {
+    fn from(span: Span) -> Self {
+        Self::from_micros(span.as_micros())
+    }
+}
+
 impl FromStr for Span {
     type Err = String;
 

@@ -6,8 +6,8 @@ use serde::Deserialize;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, Deserializer, MapAccess, Visitor};
 
-use crate::time::SpanVisitor;
-use crate::{Draw, Span};
+use crate::draw::Draw;
+use crate::time::{Span, SpanVisitor};
 
 /// The standard normal's 99th percentile.
 const Z_99: f64 = 2.326_347_874_040_841;

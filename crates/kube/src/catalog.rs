@@ -2,10 +2,11 @@ use std::collections::BTreeMap;
 
 use rollcast_engine::{Span, Table, Timing, define_id};
 
-use crate::{
+use crate::config::{
     Advertised, Amount, Budget, DnsConfig, Kind, KubernetesConfig, Partition, PodManagement,
-    PreStop, Probe, Slot,
+    PreStop, Probe,
 };
+use crate::ids::Slot;
 
 define_id!(
     /// One immutable pod spec: a revision, with the overrides of one slot or step.

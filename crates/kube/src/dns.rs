@@ -1,6 +1,7 @@
 use rollcast_engine::{Table, Time};
 
-use crate::{AddressId, Cluster};
+use crate::cluster::Cluster;
+use crate::ids::AddressId;
 
 /// The cluster's DNS server, which remembers that a name did not exist.
 #[derive(Default)]

@@ -4,7 +4,7 @@ use rollcast_engine::{Draw, define_id};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::Slot;
+use crate::ids::Slot;
 
 define_id!(
     /// A node, named `node-0` and so on. The node that replaces it takes over its id.

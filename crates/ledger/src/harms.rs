@@ -1,6 +1,7 @@
 //! What clients suffer, and who is to blame for each part of it.
 
-use crate::{Cause, Metric};
+use crate::metric::Metric;
+use crate::reasons::Cause;
 
 /// One of a system's groups of pods, such as its brokers or its bookies.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -1,6 +1,8 @@
 use std::sync::Arc;
 
-use crate::{Cause, Harms, Metric, Trigger};
+use crate::harms::Harms;
+use crate::metric::Metric;
+use crate::reasons::{Cause, Trigger};
 
 /// A value for each metric that applies.
 #[derive(Clone, Debug, PartialEq)]

@@ -5,7 +5,10 @@ use std::ops::Range;
 
 use rollcast_engine::{Span, Table, Time};
 
-use crate::{Cause, GroupId, Harm, Metric, OwnerId, TierId, Trigger, UnitId};
+use crate::harms::{Harm, TierId};
+use crate::ids::{GroupId, OwnerId, UnitId};
+use crate::metric::Metric;
+use crate::reasons::{Cause, Trigger};
 
 /// The history of one run.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -11,12 +11,13 @@ use std::time::Duration;
 
 use rollcast_document::{Diagnostic, looks_secret, printable};
 
+use crate::observed::Against;
 use crate::read::pods::Pod;
 use crate::read::stamp::{Micros, SECOND};
-use crate::read::{Stream, for_each_line};
+use crate::read::{Recording, Stream, for_each_line};
+use crate::scope::Scope;
 use crate::score::is_whole;
 use crate::words::some_of;
-use crate::{Against, Recording, Scope};
 
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 /// Each log that is followed takes a process.

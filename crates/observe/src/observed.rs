@@ -10,12 +10,13 @@ use rollcast_scenario::{Resolved, Scenario, System};
 use rollcast_study::{Forecast, Observation, Replay, Variant};
 
 use crate::fit::{self, Fitted};
+use crate::read::Recording;
 use crate::read::stamp::{self, Micros};
 use crate::rollout::{Expected, MAIN, Rollout};
+use crate::scope::Scope;
 use crate::score::{Rules, Scored, score};
 use crate::timings::measure;
 use crate::words::some_of;
-use crate::{Recording, Scope};
 
 /// The scenario that forecast the rollout.
 #[derive(Clone, Copy)]

@@ -14,6 +14,7 @@ mod measures;
 mod page;
 mod pictures;
 mod shell;
+mod shown_run;
 mod story;
 mod terminal;
 mod timeline;

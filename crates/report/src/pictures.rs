@@ -1,5 +1,6 @@
 //! What a page or `--plots` shows beside the words: figures, and the runs behind the replay.
 
+use crate::shown_run::{RunKind, ShownRun};
 use rayon::prelude::*;
 use rollcast_ledger::Metric;
 use rollcast_scenario::Diagnostic;
@@ -16,25 +17,6 @@ const MOST_REPLAYED: usize = 4;
 pub struct Pictures {
     pub(crate) figures: Vec<Figure>,
     pub(crate) runs: Vec<ShownRun>,
-}
-
-#[derive(Debug)]
-pub(crate) struct ShownRun {
-    pub(crate) kind: RunKind,
-    pub(crate) replay: Replay,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum RunKind {
-    /// It has the median downtime.
-    Typical,
-    /// One run in 20 has a longer delay.
-    Bad,
-    /// The user asked for it.
-    Chosen,
-    /// It is a real rollout.
-    Observed,
 }
 
 impl Pictures {

@@ -1,5 +1,6 @@
 //! From a user's own files to a scenario.
 
+use rollcast_engine::Span;
 use rollcast_scenario::{ImportOptions, Imported, Kubectl, import_cluster, import_sources};
 use serde::{Deserialize, Serialize};
 
@@ -54,7 +55,7 @@ impl Import {
         let Self { chart, profile, workload, gap, namespace, group } = self.clone();
         let profiles =
             profile.iter().flat_map(|all| all.split(',')).map(|one| one.trim().into()).collect();
-        let gap = gap.map(|gap| gap.parse()).transpose();
+        let gap = gap.map(|gap| gap.parse::<Span>().map(Into::into)).transpose();
         let gap = gap.map_err(|error| Error::input(format!("the gap is no duration: {error}")))?;
         Ok(ImportOptions { chart, profiles, workload, gap, namespace, group })
     }

@@ -6,7 +6,8 @@ use rollcast_engine::{Span, Time};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{MOST_PODS, Problem};
+use crate::notes::Problem;
+use crate::tiers::MOST_PODS;
 
 /// Scales the main tier on its lag. The defaults are those of KEDA and of the
 /// HorizontalPodAutoscaler that it creates.

@@ -4,8 +4,10 @@ use rollcast_ledger::timeline::Subject;
 use rollcast_ledger::{Ledger, OwnerId, TierId};
 
 use crate::event::{Event, rank};
+use crate::model::Model;
+use crate::plan::Plan;
 use crate::setup::{HasSetup, SetupOf};
-use crate::{ByTier, Model, Plan};
+use crate::tiers::ByTier;
 
 /// What a workload may read, and where its effects go, while it handles one event.
 pub type Context<'a, W> = ContextOf<'a, Plan<W>, <W as Model>::Event>;

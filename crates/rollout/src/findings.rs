@@ -3,7 +3,7 @@
 use rollcast_engine::{IdSet, Span, Time};
 use rollcast_kube::{Cluster, Output, ProcessId, Stage, Template};
 
-use crate::{Finding, Fix};
+use crate::finding::{Finding, Fix};
 
 /// Probes that gave up on processes which were still starting.
 #[derive(Default)]

@@ -3,7 +3,8 @@
 use rollcast_engine::Span;
 use rollcast_kube::{Kind, Template};
 
-use crate::{Fix, Procedure};
+use crate::finding::Fix;
+use crate::procedure::Procedure;
 
 /// One decision, with the choices that are worth trying in place of today's.
 #[derive(Clone, Debug)]

@@ -11,7 +11,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{self, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use crate::{Notes, Problem};
+use crate::notes::{Notes, Problem};
 
 /// Names and values as a properties file would hold them. A list reads as its items joined by
 /// commas, and a nested map as dotted names.

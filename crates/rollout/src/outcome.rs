@@ -4,10 +4,13 @@ use rollcast_engine::Time;
 use rollcast_kube::Catalog;
 use rollcast_ledger::{Cause, Scores, TierId, Timeline};
 
-use crate::{
-    ByTier, Dial, Finding, Knob, Notes, Overview, OwnStrategy, Phase, PodStrategy, SettingPaths,
-    TierKind,
-};
+use crate::finding::Finding;
+use crate::knob::{Dial, Knob, Overview, SettingPaths};
+use crate::notes::Notes;
+use crate::plan::Phase;
+use crate::procedure::OwnStrategy;
+use crate::strategy::PodStrategy;
+use crate::tiers::{ByTier, TierKind};
 
 /// A validated scenario that can be run, whatever its workload.
 pub trait Simulation: Send + Sync {

@@ -8,7 +8,7 @@ use rollcast_ledger::TierId;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{Notes, Problem};
+use crate::notes::{Notes, Problem};
 
 /// The most pods that a scenario may ask for.
 pub const MOST_PODS: u32 = 10_000;

@@ -4,10 +4,15 @@ use rollcast_engine::{Span, Time};
 use rollcast_kube::{ProcessId, Signal, SpecId};
 use rollcast_ledger::{Scores, TierId};
 
-use crate::{
-    Action, Context, Dial, Ending, Finding, Knob, Lag, Model, Overview, Plan, Procedure, Scene,
-    Strategy,
-};
+use crate::autoscaler::Lag;
+use crate::context::{Context, Scene};
+use crate::finding::Finding;
+use crate::knob::{Dial, Knob, Overview};
+use crate::model::{Action, Model};
+use crate::outcome::Ending;
+use crate::plan::Plan;
+use crate::procedure::Procedure;
+use crate::strategy::Strategy;
 
 /// What runs in the pods. A value of the type is one run of a [`Model`].
 pub trait Workload: Model {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rollcast_document::{Address, Diagnostic, Duplicates, Override, Source, parse_all, splice};
 
-use crate::LAYOUT;
+use crate::layout::LAYOUT;
 
 /// The text of `scenario` with `change` made, and its comments and layout kept. Null removes a key.
 pub fn with_setting(scenario: Source, change: &Override) -> Result<String, Diagnostic> {

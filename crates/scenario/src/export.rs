@@ -2,7 +2,7 @@
 
 use rollcast_document::{Diagnostic, Node, Origin, Override, block_yaml, looks_secret};
 
-use crate::Scenario;
+use crate::scenario::Scenario;
 
 impl Scenario {
     /// The text of a scenario whose base is `variant` with `changes`, and whose one further variant

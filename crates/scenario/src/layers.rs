@@ -6,7 +6,8 @@ use rollcast_rollout::config::RunConfig;
 use rollcast_rollout::{Blocks, Layer, Plan, Problem, Simulation, Workload};
 use serde::de::DeserializeOwned;
 
-use crate::{LAYOUT, own_keys};
+use crate::layout::LAYOUT;
+use crate::own_keys;
 
 /// One variant's settings, and the overrides within them that make revisions and odd pods.
 pub(crate) struct Layers<'a> {

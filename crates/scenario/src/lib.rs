@@ -3,6 +3,7 @@
 //! The layers are, weakest first: the models' defaults, the files under `from`, the scenario's own
 //! file, `--set`, a variant, and a sweep's point. Every value keeps its origin through all of them.
 
+mod commit;
 mod edit;
 mod export;
 mod from;
@@ -10,6 +11,7 @@ mod hash;
 mod header;
 mod importing;
 mod layers;
+mod layout;
 mod models;
 mod own_keys;
 mod resize;
@@ -19,36 +21,14 @@ mod schema;
 mod services;
 
 pub use edit::with_setting;
-pub use importing::{ImportOptions, Imported, import, import_cluster, import_sources};
+pub use importing::{Imported, import_cluster, import_sources};
 pub use resolve::Resolved;
 pub use rollcast_document::{
     Diagnostic, Fault, Node, Origin, Override, Source, looks_secret, printable, suggest,
 };
-pub use rollcast_import::{Commit, Kubectl, Snippet, System};
+pub use rollcast_import::{Commit, Kubectl, Options as ImportOptions, Snippet, System};
 pub use scenario::{
     BASE, Check, MAX_RUNS, MAX_VARIANTS, NEXT_ROLLOUT, Scenario, Variant, Workload,
 };
 pub use schema::schema;
 pub use services::{Edit, Refused, Service, Services, Unmodelled};
-
-use rollcast_document::Layout;
-
-const LAYOUT: Layout = Layout {
-    native_maps: &[
-        &["pulsar", "conf"],
-        &["kafka", "consumer"],
-        &["kafka", "broker"],
-        &["kafka", "producer"],
-        &["tiers", "bookies", "conf"],
-        &["tiers", "zookeeper", "conf"],
-    ],
-    override_maps: &[
-        &["rollout", "to"],
-        &["rollout", "phases", "*", "to"],
-        &["rollout", "steps", "*", "with"],
-        &["faults", "*", "with"],
-        &["pods", "*"],
-        &["variants", "*"],
-        &["placeholders"],
-    ],
-};

@@ -2,11 +2,12 @@
 
 use rollcast_document::{Diagnostic, Node, Override};
 use rollcast_import::System;
-use rollcast_rollout::{Notes, Simulation};
+use rollcast_rollout::{Notes, Simulation, StrategyKind};
 
 use crate::header::check_keys;
 use crate::layers::Layers;
-use crate::{LAYOUT, hash, models};
+use crate::layout::LAYOUT;
+use crate::{hash, models};
 
 /// One variant at one point, ready to run.
 pub struct Resolved {
@@ -24,6 +25,12 @@ pub struct Resolved {
 }
 
 impl Resolved {
+    /// The kind of the strategy of this name, if the scenario's system brings it.
+    pub fn kind_of_strategy(&self, name: &str) -> Option<StrategyKind> {
+        let mut own = self.simulation.own_strategies().iter();
+        own.find(|own| own.name.eq_ignore_ascii_case(name)).map(|own| own.kind)
+    }
+
     /// The assumed timings and the ignored settings.
     pub fn notes(&self) -> &Notes {
         self.simulation.notes()

@@ -6,13 +6,14 @@ use rollcast_document::limits::check_listed;
 use rollcast_document::{
     Diagnostic, Entry, Node, Origin, Override, Source, Step, parse_one, suggest,
 };
+use rollcast_import::Commit;
 
-use crate::LAYOUT;
+use crate::commit::commit;
 use crate::from::{self, Beneath, Listed, Reader};
 use crate::header::{HEADER_KEYS, Header, check_keys};
+use crate::layout::LAYOUT;
 use crate::resize::forget_owners;
 use crate::resolve::{self, Resolved};
-use rollcast_import::Commit;
 
 /// The name of the variant that changes nothing.
 pub const BASE: &str = "base";
@@ -257,7 +258,7 @@ impl Scenario {
 
     /// `overrides` as the change to commit, spelt for what runs in `variant`.
     pub fn commit(&self, variant: &str, overrides: &[Override]) -> Result<Commit, Diagnostic> {
-        Ok(from::commit(self.listed.as_ref(), &self.resolve(variant, &[])?, overrides))
+        Ok(commit(self.listed.as_ref(), &self.resolve(variant, &[])?, overrides))
     }
 
     pub(crate) fn settings(&self) -> &Node {

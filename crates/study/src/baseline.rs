@@ -3,9 +3,9 @@
 use rollcast_ledger::{Metric, Role};
 use rollcast_scenario::{BASE, Diagnostic};
 
-use crate::Study;
 use crate::judge::{Policy, Shift, decide, weighed_as};
 use crate::result::{CheckKind, CheckOutcome, Forecast, SCORING, Variant};
+use crate::study::Study;
 use crate::subject::Subject;
 use crate::words::few_of;
 

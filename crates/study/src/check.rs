@@ -4,7 +4,8 @@ use rollcast_engine::Span;
 use rollcast_ledger::{Metric, Quantity};
 use rollcast_scenario::{Diagnostic, Origin};
 
-use crate::objective::{Measure, Objective, find_after_name, split_statistic};
+use crate::measure::Measure;
+use crate::objective::{Objective, find_after_name, split_statistic};
 use crate::result::{CheckKind, CheckOutcome};
 use crate::statistics::runs_to_support;
 use crate::tally::{Tally, extreme_run};

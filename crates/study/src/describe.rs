@@ -1,6 +1,5 @@
 //! What a variant is, for a reader who has not seen the scenario.
 
-use rollcast_rollout::StrategyKind;
 use rollcast_scenario::{BASE, Override, Resolved, looks_secret};
 use serde_json::Value;
 
@@ -27,12 +26,6 @@ pub(crate) fn strategy(resolved: &Resolved) -> String {
     let text = |path| resolved.value(path).and_then(|node| node.text());
     let name = text("rollout.phases[0].strategy").or(text("rollout.strategy"));
     name.unwrap_or("rolling-update").to_lowercase().replace('_', "-")
-}
-
-/// The kind of the strategy of this name, if the scenario's system brings it.
-pub(crate) fn own_kind(resolved: &Resolved, name: &str) -> Option<StrategyKind> {
-    let mut own = resolved.simulation.own_strategies().iter();
-    own.find(|own| own.name.eq_ignore_ascii_case(name)).map(|own| own.kind)
 }
 
 /// What the variant overrides, but for settings that no model reads, where credentials are.

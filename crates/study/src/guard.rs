@@ -122,7 +122,7 @@ impl<'a> Study<'a> {
             variants.push(before.variant);
             subject.runs = runs;
         }
-        let saved = Forecast { variants, ..self.header(Caveats::default()) };
+        let saved = Forecast { variants, ..Caveats::default().header(&self.subjects) };
         Ok((!saved.variants.is_empty()).then(|| Baseline::of_old_files(saved, tolerance)))
     }
 

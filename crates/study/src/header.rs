@@ -3,8 +3,8 @@
 use indexmap::IndexSet;
 use rollcast_scenario::Resolved;
 
-use crate::Study;
 use crate::result::{Assumption, FORMAT, Forecast, Named, SCORING};
+use crate::subject::Subject;
 
 /// The guesses that some simulations rest on, and the settings that they ignore.
 #[derive(Default)]
@@ -37,17 +37,16 @@ impl Caveats {
             self.assumed.entry(path).or_insert(value);
         }
     }
-}
 
-impl Study<'_> {
-    pub(crate) fn header(&self, caveats: Caveats) -> Forecast {
-        let (first, subjects) = (&self.subjects[0], || self.subjects.iter());
+    /// A result of `all` with nothing in it yet.
+    pub(crate) fn header(self, all: &[Subject]) -> Forecast {
+        let (first, subjects) = (&all[0], || all.iter());
         let one_scenario = subjects().all(|subject| subject.source == first.source);
         let doubts = subjects().flat_map(|subject| {
             subject.checks.iter().filter_map(|check| check.doubt(subject.runs))
         });
         let warnings = subjects().flat_map(|subject| subject.scenario.warnings()).cloned();
-        let assumed = caveats.assumed.into_iter();
+        let assumed = self.assumed.into_iter();
         Forecast {
             format: FORMAT,
             scoring: SCORING,
@@ -56,7 +55,7 @@ impl Study<'_> {
             seed: first.seed,
             runs: first.runs,
             assumed: assumed.map(|(path, value)| Assumption { path, value }).collect(),
-            ignored: caveats.ignored.into_iter().collect(),
+            ignored: self.ignored.into_iter().collect(),
             warnings: warnings.chain(doubts).collect::<IndexSet<_>>().into_iter().collect(),
             ..Forecast::default()
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rollcast_scenario::Diagnostic;
 
-use crate::Shard;
+use crate::grid::Shard;
 use crate::result::{Forecast, SCORING, ShardStamp};
 
 /// Joins `shards`, each with the name of its file, in any order.

@@ -3,8 +3,8 @@
 use rollcast_ledger::{Cause, GroupScores, Harm, Metric, Scores, Trigger};
 use rollcast_scenario::System;
 
-use crate::Summary;
 use crate::result::{FORMAT, Forecast, Named, OBSERVED, Observation, SCORING, Simulated, Variant};
+use crate::statistics::Summary;
 
 impl Variant {
     /// One real run, with only the metrics that `scores` has.

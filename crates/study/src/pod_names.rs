@@ -4,7 +4,6 @@ use rollcast_ledger::{TierId, Timeline};
 use rollcast_rollout::StrategyKind;
 use rollcast_scenario::Resolved;
 
-use crate::describe::own_kind;
 use crate::result::Variant;
 
 /// For each tier whose workload has a name: what the model's pods start with, and the user's.
@@ -19,7 +18,7 @@ impl PodNames {
                 if tier.id == TierId::MAIN { String::new() } else { format!("tiers.{name}.") };
             // An operator names its pods after a node pool, and the scenario has only the cluster's name.
             let strategy = text(&format!("rollout.strategies.{name}")).or(text("rollout.strategy"));
-            let kind = strategy.and_then(|name| own_kind(resolved, name));
+            let kind = strategy.and_then(|name| resolved.kind_of_strategy(name));
             let is_operators = tier.id != TierId::MAIN && kind == Some(StrategyKind::Operator);
             let own = text(&format!("{block}kubernetes.name")).filter(|_| !is_operators)?;
             Some((format!("{}-", tier.kind.pod_prefix), format!("{own}-")))

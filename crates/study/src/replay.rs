@@ -4,11 +4,12 @@ use rollcast_ledger::Timeline;
 use rollcast_scenario::{Diagnostic, Override};
 
 use crate::header::Caveats;
+use crate::measure::Measure;
 use crate::pod_names::PodNames;
 use crate::result::{Forecast, HEADLINE, Variant};
 use crate::settings::{from_json, overrides};
+use crate::study::Study;
 use crate::tally::{Tally, extreme_run};
-use crate::{Measure, Study};
 
 /// Which run to replay.
 #[derive(Clone, Debug)]
@@ -93,7 +94,8 @@ impl Study<'_> {
         let (mut variants, _) = once.assess(&resolved, &[tally])?;
         variants[0].worst_runs.values_mut().for_each(|worst| *worst = run);
         variants[0].findings.iter_mut().for_each(|finding| finding.run = run);
-        let forecast = Forecast { runs: 1, variants, ..self.header(Caveats::of(&resolved)) };
+        let forecast =
+            Forecast { runs: 1, variants, ..Caveats::of(&resolved).header(&self.subjects) };
         Ok(Replay { run, forecast, timeline })
     }
 }

@@ -179,7 +179,8 @@ impl<'a> Study<'a> {
         self.progress.expect(self.runs_per_point());
         let tallies = self.simulate_all(resolved)?;
         let (variants, checks) = self.assess(resolved, &tallies)?;
-        let mut forecast = Forecast { variants, checks, ..self.header(Caveats::of(resolved)) };
+        let mut forecast =
+            Forecast { variants, checks, ..Caveats::of(resolved).header(&self.subjects) };
         forecast.conclude();
         Ok((forecast, tallies))
     }

@@ -3,9 +3,10 @@
 use rayon::prelude::*;
 use rollcast_scenario::{Diagnostic, Resolved};
 
+use crate::grid::{Grid, Shard};
 use crate::header::Caveats;
 use crate::result::{CheckOutcome, Forecast, Named, ShardStamp, Variant};
-use crate::{Grid, Shard, Study};
+use crate::study::Study;
 
 impl Study<'_> {
     /// Simulates the points of `grid`, or those that fall to `shard`.
@@ -13,8 +14,10 @@ impl Study<'_> {
         let hashes = self.subjects.iter().zip(self.resolve_point(grid, 0)?);
         let variants: Named<String> = hashes.map(|(e, r)| (e.name.clone(), r.hash)).collect();
         let points: Vec<usize> = shard.unwrap_or(Shard::WHOLE).points(grid.points()).collect();
-        let mut forecast =
-            Forecast { axes: grid.describe(), ..self.header(self.validate(grid, &points)?) };
+        let mut forecast = Forecast {
+            axes: grid.describe(),
+            ..self.validate(grid, &points)?.header(&self.subjects)
+        };
 
         self.progress.expect(self.runs_per_point() * points.len() as u64);
         let simulate = |point: &usize| self.simulate_point(grid, *point, &forecast.warnings);

@@ -8,9 +8,9 @@ use rollcast_rollout::{NoOp, Outcome, Simulation};
 use rollcast_scenario::{Diagnostic, suggest};
 
 use crate::evidence::Evidence;
+use crate::measure::Measure;
 use crate::result::{Named, Variant, higher_is_better};
-use crate::statistics::{percentile, sorted};
-use crate::{Difference, Measure, Summary};
+use crate::statistics::{Difference, Summary, percentile, sorted};
 
 /// Each metric's value in each run.
 #[derive(Debug, Default)]

@@ -9,9 +9,10 @@ use rollcast_ledger::Metric;
 use rollcast_rollout::Run;
 
 use self::recording::Recording;
-use crate::{
-    Comparison, Runs, Tolerance, Trial, markdown_table, median_error, recordings, scatter_svg,
-};
+use crate::comparison::{Comparison, Tolerance, markdown_table, median_error};
+use crate::files::recordings;
+use crate::plot::scatter_svg;
+use crate::trial::{Runs, Trial};
 
 /// How often each recorded run's schedule is simulated.
 const REPLAYS: u64 = 100;

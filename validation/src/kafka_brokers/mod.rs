@@ -16,7 +16,8 @@ use serde_json::Value;
 pub use self::figures::Figures;
 use self::recording::{Recording, Summary};
 pub use self::scoring::Score;
-use crate::{Trial, recordings};
+use crate::files::recordings;
+use crate::trial::Trial;
 
 const FOLDER: &str = "kafka-brokers";
 

@@ -12,7 +12,10 @@ use rollcast_rollout::{Outcome, Run};
 use serde::Deserialize;
 
 use self::recording::Recording;
-use crate::{Comparison, Runs, Tolerance, Trial, markdown_table, recordings, scatter_svg, truth};
+use crate::comparison::{Comparison, Tolerance, markdown_table};
+use crate::files::{recordings, truth};
+use crate::plot::scatter_svg;
+use crate::trial::{Runs, Trial};
 
 /// How often each recorded run's schedule is simulated.
 const REPLAYS: u64 = 100;

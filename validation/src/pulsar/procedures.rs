@@ -7,7 +7,9 @@ use rollcast_rollout::Run;
 use serde_json::{Value, json};
 
 use super::recording::Recording;
-use crate::{Comparison, Runs, Tolerance, Trial, recordings};
+use crate::comparison::{Comparison, Tolerance};
+use crate::files::recordings;
+use crate::trial::{Runs, Trial};
 
 /// How often each recorded run is simulated.
 pub(super) const REPLAYS: u64 = 50;

@@ -8,7 +8,7 @@ use rollcast_ledger::{Metric, Timeline};
 use rollcast_rollout::Run;
 use serde_json::{Value, json};
 
-use crate::{Runs, Trial};
+use crate::trial::{Runs, Trial};
 
 const RUNS: u64 = 100;
 

@@ -14,7 +14,7 @@ use rollcast_ledger::Metric;
 use rollcast_rollout::{Outcome, Run};
 use serde_json::Value;
 
-use crate::Trial;
+use crate::trial::Trial;
 
 /// How often each recorded run's schedule is simulated.
 const REPLAYS: u64 = 50;
@@ -25,7 +25,7 @@ pub const FIGURES: [&str; 5] =
 
 /// Every recording of `truth/pulsar-stack/`, by the name of its case.
 pub fn recordings() -> Result<BTreeMap<String, Recording>> {
-    crate::recordings("pulsar-stack")
+    crate::files::recordings("pulsar-stack")
 }
 
 impl Recording {

@@ -2,8 +2,9 @@
 
 use rollcast_engine::{Span, Time};
 
+use super::message::{Awaited, Output, Reason, Removal};
 use super::roster::Seat;
-use super::{Awaited, Coordinator, Output, Reason, Removal, State};
+use super::{Coordinator, State};
 use crate::assignors::Assignor;
 use crate::protocol::{Claims, Identity, MemberId, Refusal, Reply};
 

@@ -3,9 +3,10 @@
 
 use rollcast_engine::Time;
 
+use super::message::{Output, Reason};
 use super::roster::{Progress, Seat};
 use super::targets::Targets;
-use super::{Coordinator, Output, Reason, State};
+use super::{Coordinator, State};
 use crate::protocol::{Claims, Fatal, Identity, MemberId, Refusal, Reply};
 use crate::sets::{Partitions, difference, intersects};
 use crate::settings::Protocol;

@@ -2,8 +2,9 @@
 
 use rollcast_engine::{Draw, Span, Timing};
 
+use super::Member;
+use super::message::{Context, Output, Release};
 use super::thread::Task;
-use super::{Context, Member, Output, Release};
 use crate::log::Handover;
 use crate::sets::Partitions;
 

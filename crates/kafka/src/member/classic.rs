@@ -2,8 +2,9 @@
 
 use rollcast_engine::Time;
 
+use super::Member;
 use super::membership::JoinState;
-use super::{Context, Member, Release};
+use super::message::{Context, Release};
 use crate::assignors::Assignor;
 use crate::protocol::{Claims, Refusal, Reply, Request};
 use crate::sets::Partitions;

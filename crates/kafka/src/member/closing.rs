@@ -2,10 +2,11 @@
 
 use rollcast_engine::{Span, Time};
 
+use super::Member;
 use super::life::{Freeze, Life};
+use super::message::{Context, Output, Release};
 use super::reader::Reader;
 use super::thread::{Absence, Task, Thread};
-use super::{Context, Member, Output, Release};
 use crate::config::Commit;
 use crate::log::{Handover, Log};
 use crate::protocol::Request;

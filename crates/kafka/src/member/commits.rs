@@ -3,7 +3,8 @@
 
 use rollcast_engine::{Span, Ticker};
 
-use super::{Context, Member};
+use super::Member;
+use super::message::Context;
 use crate::config::Commit;
 use crate::protocol::{Refusal, Request};
 

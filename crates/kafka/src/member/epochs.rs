@@ -2,8 +2,9 @@
 
 use rollcast_engine::{Span, Time};
 
+use super::Member;
 use super::membership::EpochState;
-use super::{Context, Member, Release};
+use super::message::{Context, Release};
 use crate::protocol::Request;
 use crate::sets::Partitions;
 

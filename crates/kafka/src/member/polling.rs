@@ -2,10 +2,11 @@
 
 use rollcast_engine::{Span, Ticker, Time};
 
+use super::Member;
 use super::batch::{Batch, Poll, Reading};
 use super::life::Life;
+use super::message::{Context, Output, Release};
 use super::thread::{Absence, Task, Thread};
-use super::{Context, Member, Output, Release};
 use crate::config::{Commit, OnUnreadable};
 use crate::pace::PROMPT;
 

@@ -4,9 +4,10 @@
 
 use rollcast_engine::{Span, Ticker, Time};
 
+use super::Member;
 use super::batch::{Batch, Poll, Steady};
+use super::message::Context;
 use super::thread::Thread;
-use super::{Context, Member};
 use crate::config::Commit;
 use crate::log::Log;
 use crate::pace::PROMPT;

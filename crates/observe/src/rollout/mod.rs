@@ -11,10 +11,11 @@ use rollcast_engine::Table;
 
 pub(crate) use self::processes::{Process, ProcessId, middle};
 pub(crate) use self::workloads::{Expected, MAIN, Tier};
+use crate::read::Recording;
 use crate::read::marks::{LogId, Mark, Marks, NameId, Role, What};
 use crate::read::pods::Pod;
+use crate::scope::Scope;
 use crate::words::some_of;
-use crate::{Recording, Scope};
 
 pub(crate) struct Rollout {
     pub(crate) marks: Marks,

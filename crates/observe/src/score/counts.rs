@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rollcast_ledger::Ledger;
 use rollcast_ledger::timeline::Subject;
 
-use super::Period;
+use super::period::Period;
 use crate::read::marks::{Mark, Role, What};
 use crate::rollout::Rollout;
 

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Period;
 use super::history::{Doubt, History};
+use super::period::Period;
 use crate::read::marks::NameId;
 use crate::read::stamp::SECOND;
 use crate::rollout::{MAIN, Rollout};

@@ -16,10 +16,10 @@ use rollcast_ledger::{Ledger, Metric, Metrics, OwnerId, Scores, Timeline, Trigge
 use self::history::{Doubt, History, Step};
 pub(crate) use self::period::Period;
 pub(crate) use self::pods::is_whole;
-use crate::Scope;
 use crate::read::marks::{NameId, Role};
 use crate::read::stamp::Micros;
 use crate::rollout::{MAIN, Rollout};
+use crate::scope::Scope;
 
 /// What follows from who served each unit and when. The rest needs the traffic, which no log has.
 const OF_WINDOWS: [Metric; 7] = [

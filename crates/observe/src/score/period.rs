@@ -4,10 +4,10 @@ use rollcast_engine::Time;
 use rollcast_ledger::Trigger;
 
 use super::history::{History, Step};
-use crate::Scope;
 use crate::read::marks::What;
 use crate::read::stamp::{self, MINUTE, Micros};
 use crate::rollout::Rollout;
+use crate::scope::Scope;
 
 /// Stops that are further apart than this belong to two rollouts.
 const PAUSE: Micros = 30 * MINUTE;

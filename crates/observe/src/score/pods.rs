@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rollcast_ledger::timeline::{PodChange, PodState};
 use rollcast_ledger::{Metric, Metrics, OwnerId, TierId, Timeline};
 
-use super::Period;
+use super::period::Period;
 use crate::read::pods::Pod;
 use crate::read::stamp::{Micros, seconds};
 use crate::rollout::{MAIN, Process, Rollout, Tier};

@@ -4,8 +4,9 @@
 use rollcast_engine::{Span, Ticker, Time};
 use rollcast_kube::{self as kube, AddressId, ProcessId};
 
+use super::Clients;
+use super::cohorts::{Blame, Entry, State};
 use super::network::{Network, Service};
-use super::{Blame, Clients, Entry, State};
 use crate::books;
 use crate::bundles::BundleId;
 use crate::cluster::process_at;

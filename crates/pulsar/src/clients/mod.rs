@@ -11,7 +11,7 @@ mod newcomers;
 mod outages;
 mod proxied;
 
-use cohorts::{Blame, Cohort, Cohorts, Entry, State};
+use cohorts::{Blame, Cohort, Cohorts, State};
 pub(crate) use network::{Network, Service};
 use rollcast_engine::{Draw, Draws, IdSet, Span, Stream, Ticker, Time};
 use rollcast_kube::{AddressId, ProcessId, Resolver};

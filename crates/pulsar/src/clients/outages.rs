@@ -3,8 +3,9 @@
 use rollcast_kube::ProcessId;
 use rollcast_ledger::{Cause, TierId, Trigger, Why};
 
+use super::Clients;
+use super::cohorts::{Blame, Cohort, State};
 use super::network::{Network, Service};
-use super::{Blame, Clients, Cohort, State};
 use crate::bundles::BundleId;
 use crate::message::{CohortId, Message};
 use crate::protocol::Reach;

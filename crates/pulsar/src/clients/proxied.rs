@@ -4,8 +4,9 @@ use rollcast_engine::Span;
 use rollcast_kube::ProcessId;
 use rollcast_ledger::Trigger;
 
+use super::Clients;
+use super::cohorts::{Blame, State};
 use super::network::Network;
-use super::{Blame, Clients, State};
 use crate::bundles::Bundles;
 use crate::message::{CohortId, Cx};
 use crate::protocol::Reach;

@@ -10,7 +10,7 @@ use rollcast_ledger::{OwnerId, Timeline};
 
 use super::chart::{Figure, GREY, INK, Mark, Palette, Panel, Point, Scale, greatest, rgb};
 use crate::document::Slot;
-use crate::pictures::{RunKind, ShownRun};
+use crate::shown_run::{RunKind, ShownRun};
 use crate::timeline::{holdups, pod_spans, pods_by_tier, rollout_end, shown_end};
 use crate::units::{Unit, clock};
 use crate::words::{Nouns, capitalised, label};

@@ -1,6 +1,7 @@
 //! What a reviewer needs in ten seconds: the decision, what clients feel, the window to book, the
 //! change that helps most, and what was simulated.
 
+use crate::shell::quote;
 use rollcast_ledger::{Metric, Role};
 use rollcast_scenario::BASE;
 use rollcast_study::{Decision, Forecast, HEADLINE, Variant};
@@ -224,7 +225,7 @@ fn helps_most(forecast: &Forecast, lead: &Variant, depth: Depth) -> String {
             if lead.name == BASE {
                 String::new()
             } else {
-                format!(" --variant {}", crate::quote(&lead.name))
+                format!(" --variant {}", quote(&lead.name))
             },
             several(lead.findings.len(), "finding")
         ),

@@ -2,8 +2,9 @@
 
 use rollcast_study::{CheckKind, CheckOutcome, Decision, Forecast, HEADLINE, Named, Variant};
 
+use super::frame::{evidence, titled};
 use super::sweep::check_title;
-use super::{answer, caveats, edits, evidence, findings, tables, titled};
+use super::{answer, caveats, edits, findings, tables};
 use crate::document::{Answer, Block, Depth, Document, Facts, Table, Tone, Toned};
 use crate::measures::is_sweep;
 use crate::units::amounts;

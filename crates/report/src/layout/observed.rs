@@ -3,7 +3,8 @@
 use rollcast_ledger::{Metric, Role};
 use rollcast_study::{Forecast, HEADLINE, MeasuredTiming, OBSERVED, Observation, Variant};
 
-use super::{causes, groups, warnings};
+use super::caveats::warnings;
+use super::{causes, groups};
 use crate::document::{Answer, Block, Depth, Document, Facts, Slot, Table, Tone, Toned};
 use crate::units::{amount, amounts, duration};
 use crate::words::{Nouns, capitalised, joined, label, prose, series, several, title};

@@ -3,13 +3,12 @@
 use rollcast_ledger::Metric;
 use rollcast_study::{CheckOutcome, Forecast, Variant, spell};
 
-use super::tables::with_measures;
-use crate::document::{Depth, Table, Tone, Toned};
+use crate::document::{Table, Tone, Toned};
 use crate::measures::{Checked, by_variant};
 use crate::units::column;
 use crate::words::{decision, label};
 
-pub(super) fn table(forecast: &Forecast, depth: Depth) -> Table {
+pub(super) fn table(forecast: &Forecast) -> Table {
     let entries = || forecast.variants.iter();
     let mut table = Table::default();
     if by_variant(forecast).count() > 1 {
@@ -29,7 +28,7 @@ pub(super) fn table(forecast: &Forecast, depth: Depth) -> Table {
         });
         table = table.figures(&format!("check: {}", check_title(checked.first)), cells);
     }
-    with_measures(table, forecast, depth)
+    table
 }
 
 /// A check with its metric in words: "longest outage of shop/orders, p95 < 10".

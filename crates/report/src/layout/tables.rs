@@ -13,7 +13,7 @@ pub(super) fn scores(document: &mut Document, forecast: &Forecast, depth: Depth)
     match forecast.variants.as_slice() {
         _ if is_sweep(forecast) => {
             document.push(Block::Slot(Slot::Scores));
-            document.table(sweep::table(forecast, depth));
+            document.table(with_measures(sweep::table(forecast), forecast, depth));
             return document.text(key(forecast, depth));
         }
         [variant] if forecast.tuning.is_none() => {
@@ -58,7 +58,7 @@ fn against(forecast: &Forecast, variant: &Variant) -> Toned {
 }
 
 /// Adds a column for each harm and cost that matters here.
-pub(super) fn with_measures(table: Table, forecast: &Forecast, depth: Depth) -> Table {
+fn with_measures(table: Table, forecast: &Forecast, depth: Depth) -> Table {
     let add = |table: Table, measure: Measure| {
         // The time of a stuck rollout is only the horizon.
         let is_stuck =

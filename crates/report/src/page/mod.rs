@@ -10,7 +10,8 @@ use textwrap::core::display_width;
 
 use crate::document::{Block, Detail, Document, Slot, Table, Tone, printable};
 use crate::figures::Figure;
-use crate::pictures::{Pictures, RunKind};
+use crate::pictures::Pictures;
+use crate::shown_run::RunKind;
 use crate::words::label;
 
 pub use attachment::Attachment;

@@ -9,7 +9,7 @@ use rollcast_ledger::{Cause, TierId, Timeline, UnitId};
 use serde::Serialize;
 
 use crate::document::printable;
-use crate::pictures::{RunKind, ShownRun};
+use crate::shown_run::{RunKind, ShownRun};
 use crate::story;
 use crate::timeline::{Holdup, holdups, reason, rollout_end, shown_end};
 use crate::words::Nouns;

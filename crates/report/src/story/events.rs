@@ -7,7 +7,7 @@ use rollcast_ledger::timeline::{Note, PodState, Subject};
 use rollcast_ledger::{OwnerId, Timeline};
 use serde::Serialize;
 
-use super::outages::{Window, main_cause};
+use super::windows::{Window, main_cause};
 use crate::document::Tone;
 use crate::units::duration;
 use crate::words::several;

@@ -4,6 +4,7 @@ mod events;
 mod outages;
 mod partitions;
 mod trace;
+mod windows;
 
 use rollcast_engine::{Span, Time};
 use rollcast_study::{HEADLINE, Replay};
@@ -38,7 +39,7 @@ impl<'a> Story<'a> {
     /// Reads the story from the run's timeline.
     pub fn of(replay: &'a Replay) -> Self {
         let timeline = &replay.timeline;
-        let windows = outages::windows(timeline);
+        let windows = windows::windows(timeline);
         let unit = Nouns::of(&replay.forecast).unit;
         Self {
             replay,

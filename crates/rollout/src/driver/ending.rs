@@ -4,8 +4,9 @@ use rollcast_engine::{Span, Time};
 
 use super::script::Script;
 use super::simulator::Simulator;
+use crate::autoscaler::Autoscaler;
 use crate::event::{Event, rank};
-use crate::{Autoscaler, Workload};
+use crate::workload::Workload;
 
 /// How often to look while something is under way. It affects only the work, not the scores.
 const GLANCE: Span = Span::from_secs(10);

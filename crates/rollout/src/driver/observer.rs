@@ -5,9 +5,9 @@ use rollcast_kube::{Cluster, Death, Life, Output, Phase, PodId, Signal};
 use rollcast_ledger::timeline::{PodChange, PodState, Subject};
 use rollcast_ledger::{Ledger, Metric, OwnerId, TierId, Timeline};
 
-use crate::ByTier;
 use crate::context::{TIER_SHIFT, owner_id};
 use crate::findings::ProbeKills;
+use crate::tiers::ByTier;
 
 pub(super) struct Observer {
     tier: TierId,

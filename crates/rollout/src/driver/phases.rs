@@ -7,14 +7,14 @@ use rollcast_ledger::timeline::Subject;
 
 use super::script::Script;
 use super::simulator::Simulator;
-use crate::commands::Issued;
+use crate::commands::{AdminCommand, Commands, Issued, Progress, Reason};
 use crate::event::{Event, rank};
 use crate::model::tier_kind;
-use crate::strategy::{ByHand, Controller, Drain, PodsOnly};
-use crate::{
-    AdminCommand, ByTier, Commands, Phase, PodStrategy, Procedure, Progress, Reason, Strategy,
-    View, Workload,
-};
+use crate::plan::Phase;
+use crate::procedure::Procedure;
+use crate::strategy::{ByHand, Controller, Drain, PodStrategy, PodsOnly, Strategy, View};
+use crate::tiers::ByTier;
+use crate::workload::Workload;
 
 pub(super) struct Phases<'a, W: Workload> {
     phases: &'a [Phase],

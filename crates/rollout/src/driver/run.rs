@@ -10,7 +10,10 @@ use super::scaling::Scaling;
 use super::script::Script;
 use super::simulator::Simulator;
 use crate::event::{Event, rank};
-use crate::{Ending, NoOp, Outcome, Plan, PodStrategy, Run, Workload};
+use crate::outcome::{Ending, NoOp, Outcome, Run};
+use crate::plan::Plan;
+use crate::strategy::PodStrategy;
+use crate::workload::Workload;
 
 pub(super) fn run<W: Workload>(
     plan: &Plan<W>,

@@ -4,9 +4,9 @@ use rollcast_ledger::TierId;
 use rollcast_ledger::timeline::Subject;
 
 use super::simulator::Simulator;
-use crate::Workload;
 use crate::autoscaler::History;
 use crate::event::{Event, rank};
+use crate::workload::Workload;
 
 pub(super) struct Scaling {
     history: Option<History>,

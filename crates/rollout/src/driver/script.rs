@@ -7,8 +7,10 @@ use rollcast_ledger::timeline::Subject;
 
 use super::simulator::Simulator;
 use crate::event::{Event, rank};
-use crate::plan::{Effect, Planned, Target, When};
-use crate::{Action, NoOp, Plan, Workload};
+use crate::model::Action;
+use crate::outcome::NoOp;
+use crate::plan::{Effect, Plan, Planned, Target, When};
+use crate::workload::Workload;
 
 /// How soon a step that waits looks again, at first.
 const GLANCE: Span = Span::from_millis(20);

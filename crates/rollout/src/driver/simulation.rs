@@ -7,10 +7,15 @@ use rollcast_kube::Catalog;
 use rollcast_ledger::Cause;
 
 use super::run;
-use crate::{
-    ByTier, Dial, Knob, Notes, Outcome, Overview, OwnStrategy, Phase, Plan, PodStrategy,
-    ProcedureKeys, Run, SettingPaths, Simulation, TierSummary, Workload, tier_kinds,
-};
+use crate::knob::{Dial, Knob, Overview, SettingPaths};
+use crate::model::tier_kinds;
+use crate::notes::Notes;
+use crate::outcome::{Outcome, Run, Simulation, TierSummary};
+use crate::plan::{Phase, Plan};
+use crate::procedure::{OwnStrategy, ProcedureKeys};
+use crate::strategy::PodStrategy;
+use crate::tiers::ByTier;
+use crate::workload::Workload;
 
 impl<W: Workload> Simulation for Plan<W> {
     fn run(&self, run: Run) -> Outcome {

@@ -7,10 +7,14 @@ use rollcast_kube::{self as kube, Cluster, Input, Life, Output, ProcessId, Repor
 use rollcast_ledger::{Ledger, TierId};
 
 use super::observer::{self, Observer};
+use crate::context::{Context, Scene};
 use crate::event::{Event, rank};
 use crate::model::tier_kind;
+use crate::outcome::{Ending, Outcome, Run};
 use crate::placement::Placement;
-use crate::{ByTier, Context, Ending, Outcome, Plan, Run, Scene, Workload};
+use crate::plan::Plan;
+use crate::tiers::ByTier;
+use crate::workload::Workload;
 
 pub(super) struct Simulator<'p, W: Workload> {
     workload: W,

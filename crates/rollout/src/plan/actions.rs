@@ -9,9 +9,10 @@ use super::phases::Phase;
 use super::specs::SpecBuilder;
 use super::verbs::{Effect, verb};
 use crate::config::{ActionConfig, RunConfig};
-use crate::notes::layer;
-use crate::{Action, OwnKeys, StrategyKind, Verb};
-use crate::{Model, Problem};
+use crate::model::{Action, Model, OwnKeys};
+use crate::notes::{Problem, layer};
+use crate::procedure::StrategyKind;
+use crate::verb::Verb;
 
 pub(crate) struct Planned<Action> {
     /// Where it stands and what it says, such as `faults[0] (kill broker-2)`.

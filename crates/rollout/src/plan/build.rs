@@ -12,11 +12,12 @@ use super::phases::{self, Phase};
 use super::specs::SpecBuilder;
 use super::traffic::Traffic;
 use super::verbs::Effect;
+use crate::autoscaler::Autoscaler;
 use crate::config::RunConfig;
+use crate::model::{Action, Blocks, Model, OwnKeys, TierSpec};
+use crate::notes::{Layer, Notes, Problem};
 use crate::setup::{HasSetup, Setup, SetupOf};
-use crate::{
-    Action, Autoscaler, Blocks, ByTier, Layer, MOST_PODS, Model, Notes, OwnKeys, Problem, TierSpec,
-};
+use crate::tiers::{ByTier, MOST_PODS};
 
 /// Everything that the runs of one scenario share.
 pub struct Plan<W: Model> {

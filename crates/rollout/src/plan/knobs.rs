@@ -4,8 +4,10 @@ use rollcast_kube::{Kind, SpecId};
 use rollcast_ledger::TierId;
 
 use super::build::Plan;
-use crate::Procedure;
-use crate::{Fix, Knob, Model, tier_kind};
+use crate::finding::Fix;
+use crate::knob::Knob;
+use crate::model::{Model, tier_kind};
+use crate::procedure::Procedure;
 
 impl<W: Model> Plan<W> {
     /// Whether the rollout is an ordinary upgrade, for which another strategy could stand in.

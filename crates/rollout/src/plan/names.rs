@@ -5,8 +5,9 @@ use rollcast_kube::{Catalog, NodeId, Nodes, Slot, Stage};
 use rollcast_ledger::TierId;
 
 use crate::config::Moment;
-use crate::model::tier_kinds;
-use crate::{ByTier, Model, Problem};
+use crate::model::{Model, tier_kinds};
+use crate::notes::Problem;
+use crate::tiers::ByTier;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Target {

@@ -10,10 +10,10 @@ use super::specs::{Difference, SpecBuilder};
 use crate::config::{
     AfterCanary, Moment, PhaseConfig, RevisionChoice, RolloutConfig, StrategyName,
 };
-use crate::model::tier_kind;
-use crate::notes::layer;
-use crate::{ByTier, Model, Problem};
-use crate::{Layer, OwnKeys, Procedure};
+use crate::model::{Model, OwnKeys, tier_kind};
+use crate::notes::{Layer, Problem, layer};
+use crate::procedure::Procedure;
+use crate::tiers::ByTier;
 
 /// One step of a rollout, which rolls some tiers at once.
 #[derive(Clone, Debug, PartialEq)]

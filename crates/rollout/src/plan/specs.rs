@@ -9,9 +9,9 @@ use rollcast_ledger::TierId;
 
 use super::template;
 use crate::config::{RunConfig, StrategyName};
-use crate::model::tier_kinds;
-use crate::{Blocks, Layer, MOST_PODS, TierSpec};
-use crate::{ByTier, Model, Notes, Problem, Tiers};
+use crate::model::{Blocks, Model, TierSpec, tier_kinds};
+use crate::notes::{Layer, Notes, Problem};
+use crate::tiers::{ByTier, MOST_PODS, Tiers};
 
 type Source<'s, W, E> = dyn FnMut(&[Layer]) -> Result<Blocks<W>, E> + 's;
 

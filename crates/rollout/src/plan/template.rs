@@ -3,7 +3,7 @@
 use rollcast_engine::{Span, Timing};
 use rollcast_kube::{Amount, Kind, KubernetesConfig, Probe, Template};
 
-use crate::{Notes, Problem, Status};
+use crate::notes::{Notes, Problem, Status};
 
 /// `path` is where the block stands, such as `kubernetes`.
 pub(super) fn validate(

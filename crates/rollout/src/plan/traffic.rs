@@ -1,7 +1,7 @@
 use rollcast_engine::{Span, Time};
 
-use crate::Problem;
 use crate::config::TrafficConfig;
+use crate::notes::Problem;
 
 pub(super) const LARGEST_FACTOR: f64 = 1e6;
 

@@ -3,10 +3,10 @@ use rollcast_kube::{Phase, PodId, Update};
 use rollcast_ledger::TierId;
 
 use super::view::View;
-use crate::ByTier;
 use crate::commands::{Commands, Progress, Reason};
 use crate::config::{NodeDrain, Order};
 use crate::placement::Placement;
+use crate::tiers::ByTier;
 
 /// `kubectl drain` retries a refused eviction this often.
 const RETRY: Span = Span::from_secs(5);

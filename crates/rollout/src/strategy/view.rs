@@ -6,7 +6,8 @@ use rollcast_ledger::TierId;
 
 use crate::commands::{Commands, Reason};
 use crate::config::Order;
-use crate::{ByTier, Phase};
+use crate::plan::Phase;
+use crate::tiers::ByTier;
 
 /// What an operator can ask Kubernetes, and what the phase aims at.
 pub struct View<'a> {

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::reader::Reader;
-use crate::{ImportOptions, models};
+use crate::models;
 
 /// A list of files, which is short for `running`, or a map.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -79,7 +79,14 @@ impl Listed {
         let listed = from.get("new").filter(|_| !new.is_empty());
         Ok(Self {
             origin: from.origin.clone(),
-            options: ImportOptions { chart, profiles, workload, gap, namespace, group }.into(),
+            options: Options {
+                chart,
+                profiles,
+                workload,
+                gap: gap.map(Into::into),
+                namespace,
+                group,
+            },
             running: files("running")?,
             new: listed
                 .map(|listed| files("new").map(|files| (files, listed.origin.clone())))

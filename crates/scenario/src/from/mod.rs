@@ -1,7 +1,6 @@
 //! `from`: a user's own files as the layer beneath a scenario.
 
 mod changes;
-mod commit;
 mod listed;
 mod reader;
 mod revision;
@@ -12,12 +11,12 @@ use std::collections::BTreeSet;
 use rollcast_document::{Diagnostic, Node, Origin, Override, Value};
 use rollcast_import::Missing;
 
-pub(crate) use self::commit::commit;
 pub(crate) use self::listed::{FromConfig, Listed, in_full};
 pub(crate) use self::reader::Reader;
 pub(crate) use self::revision::Beneath;
 pub(crate) use self::tree::to_tree;
-use crate::{LAYOUT, models};
+use crate::layout::LAYOUT;
+use crate::models;
 
 /// Imports the files under `from`; `own` is the rest of the scenario.
 pub(crate) fn read(listed: &Listed, own: &Node) -> Result<Beneath, Diagnostic> {

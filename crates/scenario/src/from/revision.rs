@@ -5,7 +5,7 @@ use rollcast_import::{Files, Import, Tier, Warning};
 
 use super::changes;
 use super::tree::to_tree;
-use crate::LAYOUT;
+use crate::layout::LAYOUT;
 
 /// Changing one of these takes a migration, not a rollout.
 const FIXED: [&str; 8] = [

@@ -3,7 +3,7 @@
 use rollcast_document::{Diagnostic, Node, Origin, Override, Value, quote};
 use rollcast_import::Import;
 
-use crate::LAYOUT;
+use crate::layout::LAYOUT;
 
 /// Results list this many made-up values; the scenario's comments mark all.
 const LISTED_PLACEHOLDERS: usize = 100;

@@ -3,40 +3,12 @@
 mod render;
 mod variants;
 
-use std::path::PathBuf;
-use std::time::Duration;
-
 use rollcast_document::{Diagnostic, Origin, Source};
-use rollcast_engine::Span;
 use rollcast_import::{Files, Kubectl, Missing, Options};
 
 use crate::from::{Beneath, to_tree};
-use crate::{BASE, Scenario, models};
-
-/// What the files leave open.
-#[derive(Clone, Debug, Default)]
-pub struct ImportOptions {
-    /// The Pulsar chart under Helm values: an Apache chart's version, or `datastax`.
-    pub chart: Option<String>,
-    /// The active Spring profiles.
-    pub profiles: Vec<String>,
-    /// Which workload, as `NAME` or `NAME/CONTAINER`; or which block of an umbrella chart.
-    pub workload: Option<String>,
-    /// The time between the first and last `kafka-consumer-groups --describe`.
-    pub gap: Option<Span>,
-    /// The Pulsar namespace of a bundle list that names none.
-    pub namespace: Option<String>,
-    /// Which consumer group.
-    pub group: Option<String>,
-}
-
-impl From<ImportOptions> for Options {
-    fn from(options: ImportOptions) -> Self {
-        let ImportOptions { chart, profiles, workload, gap, namespace, group } = options;
-        let gap = gap.map(|gap| Duration::from_micros(gap.as_micros()));
-        Self { chart, profiles, workload, gap, namespace, group }
-    }
-}
+use crate::models;
+use crate::scenario::{BASE, Scenario};
 
 /// What an import gives.
 #[derive(Clone, Debug)]
@@ -47,31 +19,23 @@ pub struct Imported {
     pub remarks: Vec<String>,
 }
 
-/// Imports the files at `paths`; `-` is standard input.
-pub fn import(paths: &[PathBuf], options: &ImportOptions) -> Result<Imported, Diagnostic> {
-    import_sources(paths.iter().map(|path| Source::read(path)).collect::<Result<_, _>>()?, options)
-}
-
-/// Imports files that are already read.
-pub fn import_sources(
-    sources: Vec<Source>,
-    options: &ImportOptions,
-) -> Result<Imported, Diagnostic> {
+/// Imports `sources`.
+pub fn import_sources(sources: Vec<Source>, options: &Options) -> Result<Imported, Diagnostic> {
     let names: Vec<String> = sources.iter().map(|source| source.name().into()).collect();
-    written(&names, &Files::recognise(sources)?, &options.clone().into(), Vec::new())
+    written(&names, &Files::recognise(sources)?, options, Vec::new())
 }
 
 /// Imports a workload of the cluster that `kubectl` reaches, with `sources` over what it returns.
 pub fn import_cluster(
     kubectl: &Kubectl,
     sources: Vec<Source>,
-    options: &ImportOptions,
+    options: &Options,
 ) -> Result<Imported, Diagnostic> {
     let mut names = vec![format!("the context {}", kubectl.context())];
     names.extend(sources.iter().map(|source| source.name().into()));
     let own = Files::recognise(sources)?;
     let fetched = rollcast_import::fetch(kubectl, options.workload.as_deref())?;
-    let options = Options { workload: Some(fetched.workload), ..options.clone().into() };
+    let options = Options { workload: Some(fetched.workload), ..options.clone() };
     written(&names, &fetched.files.and(own), &options, fetched.missing)
 }
 

@@ -1,5 +1,6 @@
 //! The settings that differ between a scenario and what it was.
 
+use crate::layout::LAYOUT;
 use rollcast_document::{Node, Origin, Override, Value};
 
 use crate::scenario::{BASE, Scenario};
@@ -42,7 +43,7 @@ impl Edit {
 pub(super) fn of_overrides(running: &Scenario, overrides: &[Override]) -> Vec<Edit> {
     let edit = |change: &Override| Edit {
         path: change.path.to_string(),
-        old: crate::LAYOUT.find(running.settings(), &change.path).cloned(),
+        old: LAYOUT.find(running.settings(), &change.path).cloned(),
         new: Some(change.value.clone()).filter(|value| !value.is_unset()),
         is_shipped: true,
     };

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rollcast_document::{Node, Source};
 
-use super::Edit;
+use super::edits::Edit;
 
 /// An edit that the forecast cannot see. Its value is left out, as it may be a credential.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -11,7 +11,7 @@ pub use edits::Edit;
 pub use lines::Unmodelled;
 use rollcast_document::{Diagnostic, Override, Source, parse_one};
 
-use crate::scenario::{Check, NEXT_ROLLOUT, Scenario, Variant};
+use crate::scenario::{BASE, Check, NEXT_ROLLOUT, Scenario, Variant};
 
 /// One workload.
 #[derive(Clone, Debug)]
@@ -238,7 +238,7 @@ impl Service {
             unreachable!("there is a base")
         };
         let (variant, sets) = match variant {
-            crate::BASE => (None, &shipping[..]),
+            BASE => (None, &shipping[..]),
             NEXT_ROLLOUT if !shipping.is_empty() => (None, &[][..]),
             other => (Some(other), &[][..]),
         };

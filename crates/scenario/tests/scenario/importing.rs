@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use rollcast_rollout::Run;
-use rollcast_scenario::{BASE, ImportOptions, import};
+use rollcast_scenario::{BASE, Diagnostic, ImportOptions, Imported, Source, import_sources};
 
 use crate::{load, load_in};
 
@@ -11,8 +11,13 @@ pub(crate) fn samples() -> PathBuf {
 
 fn variants_of(files: &[&str]) -> Vec<String> {
     let paths: Vec<PathBuf> = files.iter().map(|file| samples().join(file)).collect();
-    let scenario = load(&import(&paths, &ImportOptions::default()).unwrap().scenario, &[]);
+    let scenario = load(&import(&paths).unwrap().scenario, &[]);
     scenario.variants().iter().map(|variant| variant.name.clone()).collect()
+}
+
+fn import(paths: &[std::path::PathBuf]) -> Result<Imported, Diagnostic> {
+    let sources = paths.iter().map(|path| Source::read(path).unwrap());
+    import_sources(sources.collect(), &ImportOptions::default())
 }
 
 #[test]
@@ -20,7 +25,7 @@ fn every_sample_imports_to_a_scenario_that_runs_and_equals_its_from() {
     for folder in samples().read_dir().unwrap() {
         for file in folder.unwrap().path().read_dir().unwrap() {
             let path = file.unwrap().path();
-            let imported = import(std::slice::from_ref(&path), &ImportOptions::default());
+            let imported = import(std::slice::from_ref(&path));
             let text = imported.unwrap_or_else(|error| panic!("{error}")).scenario;
             assert!(!text.contains("hunter2"), "{text}");
             let copied = load(&text, &[]).resolve(BASE, &[]).unwrap();
@@ -41,7 +46,7 @@ fn every_sample_imports_to_a_scenario_that_runs_and_equals_its_from() {
 #[test]
 fn every_value_says_where_it_came_from() {
     let paths = ["pulsar/values.yaml", "pulsar/broker.conf"].map(|file| samples().join(file));
-    let text = import(&paths, &ImportOptions::default()).unwrap().scenario;
+    let text = import(&paths).unwrap().scenario;
     let body = &text[text.find("\npulsar:").unwrap()..text.find("\n# `rollcast compare`").unwrap()];
     assert!(
         body.lines().all(|line| line.is_empty() || line.ends_with(':') || line.contains(" # ")),

@@ -8,12 +8,12 @@ use rollcast_rollout::{Fix, Run};
 use rollcast_scenario::{Diagnostic, Resolved};
 use serde::{Deserialize, Serialize};
 
-use crate::Study;
 use crate::check::Check;
 use crate::judge::{Judgement, Policy, Runs};
 use crate::progress::{Progress, go_on};
 use crate::result::Variant;
 use crate::settings::{Settings, overrides};
+use crate::study::Study;
 use crate::subject::Subject;
 
 /// Some runs of a study's first variant under some settings.

@@ -8,10 +8,10 @@ use rollcast_rollout::Fix;
 use rollcast_scenario::Diagnostic;
 
 use super::shipping::{Shipment, Shipper, commit};
-use crate::Study;
 use crate::judge::{Judgement, Policy, harm_removed};
 use crate::result::{Change, Finding, Forecast, HEADLINE, Remedy, Standing, Step};
 use crate::settings::as_json;
+use crate::study::Study;
 use crate::subject::Subject;
 use crate::trial::{Trial, rounds};
 use crate::words::{after_colon, told};

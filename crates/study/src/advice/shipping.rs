@@ -10,7 +10,7 @@ use rollcast_ledger::{Role, TierId};
 use rollcast_rollout::{StrategyKind, TierSummary};
 use rollcast_scenario::{Diagnostic, Resolved};
 
-use crate::describe::{own_kind, strategy};
+use crate::describe::strategy;
 use crate::judge::Policy;
 use crate::progress::Progress;
 use crate::result::{HEADLINE, Snippet};
@@ -154,7 +154,8 @@ pub(super) fn ordinary_deploy(resolved: &Resolved, tiers: &[TierSummary]) -> Set
         .tiers()
         .iter()
         .all(|tier| tier.is_rolled == names.contains(&tier.kind.name));
-    let is_operators = own_kind(resolved, &strategy(resolved)) == Some(StrategyKind::Operator);
+    let is_operators =
+        resolved.kind_of_strategy(&strategy(resolved)) == Some(StrategyKind::Operator);
     let suits = is_same || !is_operators && tiers.iter().all(|tier| tier.id == TierId::MAIN);
     if !names_a_deploy(resolved) || !suits {
         deploy.push(unset("rollout.strategy"));

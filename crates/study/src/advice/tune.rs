@@ -9,13 +9,16 @@ use rollcast_scenario::{Diagnostic, Resolved};
 use super::bench::{Bench, Scores};
 use super::everyday;
 use super::shipping::{commit, tier_to_roll};
+use crate::axis::{Axis, magnitude};
+use crate::grid::Grid;
 use crate::guesses::Guess;
+use crate::objective::Objective;
 use crate::result::{Decision, Forecast, HEADLINE, Tuning, Variant};
 use crate::settings::{Settings, as_json};
+use crate::study::Study;
 use crate::subject::Subject;
 use crate::trial::Trial;
 use crate::words::{after_colon, amount, series, short_path};
-use crate::{Axis, Grid, Objective, Study, magnitude};
 
 /// The answer must hold on this many further seeds.
 const FRESH_SEEDS: u64 = 4;

@@ -7,11 +7,11 @@ use std::collections::BTreeSet;
 use rayon::prelude::*;
 use rollcast_scenario::{Diagnostic, Resolved};
 
-use super::Guess;
+use super::guess::Guess;
 use super::measuring::how_to_measure;
-use crate::Study;
 use crate::judge::Policy;
 use crate::result::{Decision, Flip, Forecast, Variant};
+use crate::study::Study;
 use crate::subject::Subject;
 use crate::tally::Tally;
 use crate::trial::Trial;

@@ -2,11 +2,11 @@
 
 use rollcast_scenario::{Diagnostic, Resolved};
 
-use super::Guess;
-use crate::Study;
+use super::guess::Guess;
 use crate::judge::{Policy, Ranking};
 use crate::result::{CheckOutcome, Forecast, HEADLINE, Sensitivity, TimingEffect, Trial, Variant};
 use crate::settings::overrides;
+use crate::study::Study;
 
 impl Study<'_> {
     /// A comparison, repeated with each assumed value lower and then higher.

@@ -1,5 +1,6 @@
 //! The verdict of a sweep: the points that pass, and the best of them.
 
+use crate::axis::magnitude;
 use indexmap::IndexSet;
 
 use super::ranking::Ranking;
@@ -87,7 +88,7 @@ fn places(forecast: &Forecast, points: &[usize], all: usize) -> String {
         };
     };
     let value = |point: &usize| axis.values.get(*point).map(spell).unwrap_or_default();
-    let is_ordered = axis.values.iter().all(|value| crate::magnitude(&spell(value)).is_some());
+    let is_ordered = axis.values.iter().all(|value| magnitude(&spell(value)).is_some());
     let stretches = points.chunk_by(|a, b| is_ordered && a + 1 == *b).flat_map(|run| match run {
         [first, _, .., last] => vec![format!("{} to {}", value(first), value(last))],
         _ => run.iter().map(value).collect(),

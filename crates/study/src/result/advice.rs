@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Change, Decision, Named};
-use crate::Difference;
+use super::named::Named;
+use super::verdict::{Change, Decision};
+use crate::statistics::Difference;
 
 /// Something that hurts, seen in at least one run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Change;
+use super::verdict::Change;
 
 /// A setting that differs from the old files.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -4,23 +4,24 @@
 //! needs a default, and unknown keys are ignored.
 
 mod advice;
+mod checks;
 mod edits;
+mod named;
 mod observation;
 mod verdict;
 
 pub use advice::*;
+pub use checks::*;
 pub use edits::*;
+pub use named::Named;
 pub use observation::*;
-pub use verdict::*;
-
-use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
-
 use rollcast_ledger::Metric;
 use rollcast_scenario::Diagnostic;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+pub use verdict::*;
 
-use crate::{Difference, Summary};
+use crate::statistics::{Difference, Summary};
 
 /// The version of the result format.
 pub(crate) const FORMAT: u32 = 1;
@@ -30,9 +31,6 @@ pub(crate) const SCORING: u32 = 2;
 
 /// The metric that a report leads with.
 pub const HEADLINE: &str = "downtime_seconds";
-
-/// Values by name, in the order in which they are shown.
-pub type Named<T> = IndexMap<String, T>;
 
 /// The scores of every variant, and what was concluded from them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -134,7 +132,7 @@ pub struct Variant {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub window_seconds: Option<f64>,
     /// What it changes in the scenario. Secrets are left out.
-    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    #[serde(skip_serializing_if = "Named::is_empty")]
     pub changes: Named<Value>,
     /// What was simulated.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -154,18 +152,18 @@ pub struct Variant {
     /// Paired differences from the base, at the same point.
     pub differences: Named<Difference>,
     /// Each metric in each run. Sweeps leave it out, unless it was asked for.
-    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    #[serde(skip_serializing_if = "Named::is_empty")]
     pub samples: Named<Vec<f64>>,
     /// Of a real rollout: where each metric lies among the forecast's runs, from 0 to 100.
-    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    #[serde(skip_serializing_if = "Named::is_empty")]
     pub percentiles: Named<f64>,
     /// The run in which each metric was worst, from 0.
     pub worst_runs: Named<u32>,
     /// For each harm, its mean by cause. The causes add up to the metric's mean.
-    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    #[serde(skip_serializing_if = "Named::is_empty")]
     pub harms: Named<Named<f64>>,
     /// The same by tier, where there are several.
-    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    #[serde(skip_serializing_if = "Named::is_empty")]
     pub harms_by_tier: Named<Named<f64>>,
     /// Mean unavailable unit-seconds, by what was still missing.
     pub causes: Named<f64>,
@@ -176,7 +174,7 @@ pub struct Variant {
     /// The metrics of each namespace, or of each Kafka topic.
     pub namespaces: Named<Named<Summary>>,
     /// Those metrics in each run, if that was asked for.
-    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    #[serde(skip_serializing_if = "Named::is_empty")]
     pub namespace_samples: Named<Named<Vec<f64>>>,
     /// What the runs that did not complete were waiting for, and in how many of them.
     pub waiting_for: Named<u32>,
@@ -235,50 +233,6 @@ pub struct Assumption {
     pub path: String,
     /// The default that stood in for it.
     pub value: String,
-}
-
-/// One check on one variant.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-#[non_exhaustive]
-pub struct CheckOutcome {
-    /// The check, in words or as written.
-    pub check: String,
-    /// Who asked for it.
-    pub kind: CheckKind,
-    /// The variant's name.
-    pub variant: String,
-    /// In a sweep, the point's place in the grid.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub point: Option<usize>,
-    /// The metric that it reads.
-    pub metric: String,
-    /// What was found.
-    pub value: f64,
-    /// The threshold, or the baseline's mean.
-    pub limit: f64,
-    /// Whether it holds.
-    pub passed: bool,
-    /// The run that is furthest on the wrong side.
-    pub worst_run: u32,
-    /// The command that replays that run, if the check failed.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub replay: Option<String>,
-}
-
-/// Where a check comes from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum CheckKind {
-    /// A run that is stuck or never catches up fails, since no check speaks of that.
-    Completion,
-    /// A mean is held against a saved result.
-    Baseline,
-    /// One of the scenario's `checks`.
-    #[default]
-    #[serde(other)]
-    Threshold,
 }
 
 impl Forecast {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Named;
+use super::named::Named;
 
 /// The answer of a study.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -135,5 +135,5 @@ pub struct Trial {
     pub reversals: Vec<(String, String)>,
     /// The checks that now fail, and did not.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub failed_checks: Vec<super::CheckOutcome>,
+    pub failed_checks: Vec<super::checks::CheckOutcome>,
 }

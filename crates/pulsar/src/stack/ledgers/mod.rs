@@ -13,8 +13,8 @@ pub(crate) use placement::Ensemble;
 use placement::Quarantine;
 use rollcast_engine::{Draw, IdSet, Span, Stream, Table, Time, Timing, define_id};
 use rollcast_kube::ProcessId;
+use state::State;
 pub(crate) use state::{MOST_LEDGERS, Stall, Stalls};
-use state::{MetadataWrite, State};
 
 use super::bookies::{BookieId, Bookies, Reach};
 use super::quorums::{LedgerConf, Quorums};

@@ -4,9 +4,9 @@
 use rollcast_engine::{Span, Ticker, Time};
 use rollcast_kube::ProcessId;
 
-use super::{
-    Alarm, Ensemble, Ledger, LedgerId, Ledgers, MetadataWrite, Output, State, Surroundings, Turn,
-};
+use super::placement::Ensemble;
+use super::state::{MetadataWrite, State};
+use super::{Alarm, Ledger, LedgerId, Ledgers, Output, Surroundings, Turn};
 use crate::stack::bookies::Reach;
 
 /// How often the BookKeeper client looks for writes that have timed out.

@@ -8,9 +8,9 @@ use rollcast_ledger::GroupId;
 use rollcast_rollout::Status::{Assumed, Measured};
 use rollcast_rollout::{NativeReader, Notes, Problem};
 
-use super::config::{BookiesConfig, ProxiesConfig, ZooKeeperConfig};
+use super::config::{BookiesConfig, ProxiesConfig, StackConfig, ZooKeeperConfig};
 use super::world::{BookiesWorld, ByBundle, ProxiesWorld, StackWorld, ZooKeeperWorld};
-use super::{MOST_MEMBERS, StackConfig, finish, typical};
+use super::{MOST_MEMBERS, finish, typical};
 use crate::bundles::Range;
 use crate::settings::World;
 use crate::settings::config::PulsarConfig;

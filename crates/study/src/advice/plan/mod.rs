@@ -17,15 +17,16 @@ use self::space::Space;
 use super::bench::{Bench, Workers};
 use super::everyday;
 use super::shipping::{commit, is_a_deploy, tier_to_roll};
+use crate::axis::Axis;
 use crate::judge::{Policy, harm_removed};
 use crate::result::{
     Alternative, Change, Decision, Forecast, HEADLINE, Plan, Remedy, Step, Variant,
 };
 use crate::settings::{Settings, as_json, overrides};
+use crate::study::Study;
 use crate::subject::Subject;
 use crate::trial::Trial;
 use crate::words::{after_colon, amount, several, told};
-use crate::{Axis, Study};
 
 /// The variants of a plan's result, after today's.
 const PLANNED: &str = "planned";

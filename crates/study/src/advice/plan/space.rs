@@ -3,8 +3,8 @@
 use rollcast_rollout::{Fix, Knob, Phase, SettingPaths};
 use rollcast_scenario::{Diagnostic, Resolved};
 
-use crate::Axis;
 use crate::advice::bench::Bench;
+use crate::axis::Axis;
 use crate::settings::Settings;
 
 /// What a finding's fix may touch and still be part of a plan, beside what its system lists.

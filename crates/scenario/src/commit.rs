@@ -3,7 +3,7 @@
 use rollcast_document::{Node, Override};
 use rollcast_import::{Commit, Deployed};
 
-use super::listed::Listed;
+use crate::from::Listed;
 use crate::models;
 use crate::resolve::Resolved;
 

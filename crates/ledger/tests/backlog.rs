@@ -66,6 +66,49 @@ fn an_infinite_capacity_serves_all_at_once() {
     assert_eq!((toll.failed, toll.longest_wait, toll.drained_after), (0.0, 7.0, Some(0.0)));
 }
 
+#[test]
+fn it_is_safe_until_the_oldest_send_would_time_out_or_the_queue_would_fill() {
+    let small = Limits { size: 200.0, ..WHOLE_QUEUE };
+    let mut backlog = Backlog::default();
+    backlog.advance(8.0, 10.0, 0.0, &small);
+    let safe_for = |offered| backlog.safe_for(offered, &small);
+    assert_eq!([0.0, 1.0, 10.0].map(safe_for), [22.0, 22.0, 12.0]);
+}
+
+#[test]
+fn a_stretch_costs_the_same_whole_or_in_two_parts() {
+    for blocks_when_full in [false, true] {
+        let limits = Limits { size: 50.0, blocks_when_full, ..WHOLE_QUEUE };
+        for (first, second) in [(0.0, 4.0), (4.0, 0.5), (4.0, 16.0), (6.0, 99.0), (45.0, 400.0)] {
+            let (mut whole, mut parts) = (Backlog::default(), Backlog::default());
+            let once = whole.advance(first + second, 10.0, 0.0, &limits);
+            let twice = [first, second].map(|seconds| parts.advance(seconds, 10.0, 0.0, &limits));
+            assert_near(twice[0].failed + twice[1].failed, once.failed);
+            assert_near(twice[0].longest_wait.max(twice[1].longest_wait), once.longest_wait);
+
+            let drain = |mut backlog: Backlog| backlog.advance(1e4, 10.0, 20.0, &limits);
+            assert_near(drain(parts).drained_after.unwrap(), drain(whole).drained_after.unwrap());
+            assert_near(drain(parts).longest_wait, drain(whole).longest_wait);
+        }
+    }
+}
+
+#[test]
+fn a_blocked_application_waits_out_every_timeout_and_then_works_off_what_it_held_back() {
+    let blocking = Limits { size: 50.0, blocks_when_full: true, ..WHOLE_QUEUE };
+    let mut backlog = Backlog::default();
+    // Ten times, the queue fills for 5 s, blocks for 25 s and fails. Then it is 10 s into another.
+    let toll = backlog.advance(310.0, 10.0, 0.0, &blocking);
+    assert_near(toll.failed, 500.0);
+    assert_near(toll.longest_wait, 260.0);
+
+    // 2,600 messages, at a spare 10 a second.
+    assert_eq!(backlog.advance(100.0, 10.0, 20.0, &blocking).drained_after, None);
+    assert_eq!(backlog.advance(60.0, 10.0, 20.0, &blocking).drained_after, None);
+    assert_near(backlog.advance(500.0, 10.0, 20.0, &blocking).drained_after.unwrap(), 100.0);
+    assert!(backlog.is_empty());
+}
+
 /// The failed sends and the longest wait of a queue that holds one lot for each hundredth of a second.
 fn by_ticks(stretches: &[(f64, f64, f64)], limits: &Limits) -> (f64, f64) {
     const TICK: f64 = 0.01;

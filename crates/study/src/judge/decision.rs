@@ -64,3 +64,62 @@ fn lost_or_failed(variant: &Variant, metric: Metric, runs: u32) -> Option<String
         _ => None,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn decided(metric: &str, runs: &[f64], checks: &[CheckOutcome]) -> (Decision, String) {
+        let mut variant = Variant::from_samples("", [(metric, runs)]);
+        decide(&mut variant, runs.len() as u32, checks);
+        (variant.decision.unwrap(), variant.reasons.join(" "))
+    }
+
+    #[test]
+    fn what_cannot_be_made_good_later_is_a_caution_and_says_how_often() {
+        for (metric, runs, reason) in [
+            ("completed", &[1.0, 0.0][..], "It gets stuck in 50% of runs."),
+            ("falls_behind", &[1.0, 0.0], "It never catches up in 50% of runs."),
+            ("falls_behind", &[1.0, 1.0], "It never catches up."),
+            ("lost_messages", &[2.5], "It loses 3 messages."),
+            ("skipped_messages", &[4.0, 6.0], "It skips about 5 messages."),
+            ("failed_sends", &[0.0, 0.0, 9.0], "It fails up to 9 sends in some runs."),
+            ("failed_sends", &[TRACE, TRACE, 9.0], "It fails up to 9 sends in some runs."),
+        ] {
+            assert_eq!(decided(metric, runs, &[]), (Decision::Caution, reason.into()));
+        }
+        for (metric, value) in [
+            ("completed", 1.0),
+            ("falls_behind", 0.0),
+            ("failed_sends", TRACE),
+            ("duplicates", 9.0),
+        ] {
+            assert_eq!(decided(metric, &[value], &[]), (Decision::Go, String::new()));
+        }
+    }
+
+    #[test]
+    fn only_a_failed_check_is_a_no_go() {
+        let check = |kind, passed| {
+            let (check, metric) = ("moves.max < 4".into(), "moves".into());
+            let outcome = CheckOutcome {
+                check,
+                kind,
+                metric,
+                value: 7.0,
+                limit: 4.0,
+                passed,
+                ..Default::default()
+            };
+            decided("moves", &[7.0], &[outcome])
+        };
+        assert_eq!(check(CheckKind::Threshold, true), (Decision::Go, String::new()));
+        for (kind, reason) in [
+            (CheckKind::Threshold, "It fails the check moves.max < 4, at 7."),
+            (CheckKind::Baseline, "It is worse than the baseline in moves: 7 against 4."),
+            (CheckKind::Completion, ""),
+        ] {
+            assert_eq!(check(kind, false), (Decision::NoGo, reason.into()));
+        }
+    }
+}

@@ -337,4 +337,150 @@ pub(super) mod tests {
         assert_eq!(judge(&of(&[1.0, 9.0]), &of(&[9.0, 8.0])).standing(), Standing::Unsure);
         assert_eq!(judge(&of(&[9.0]), &of(&[9.0])).standing(), Standing::Same);
     }
+
+    fn shift(metric: Metric, from: &[f64], to: &[f64]) -> Shift {
+        shift_under(Policy::USUAL, 1, metric, from, to)
+    }
+
+    /// The base's draws are those of seed 1.
+    fn shift_under(policy: Policy, seed: u64, metric: Metric, from: &[f64], to: &[f64]) -> Shift {
+        let [old, new] = [from, to].map(|runs| Variant::from_samples("", [(metric.name(), runs)]));
+        let candidate = Runs { variant: &new, seed, count: to.len() as u32 };
+        policy.shift(metric, candidate, Runs { variant: &old, seed: 1, count: from.len() as u32 })
+    }
+
+    #[test]
+    fn a_rise_matters_beyond_both_its_metrics_share_and_its_amount() {
+        for (metric, small, large) in [
+            (Metric::FailedSends, 0.5, 1100.0),
+            (Metric::DowntimeSeconds, 0.02, 1050.0),
+            (Metric::MaxOutageSeconds, 0.25, 1100.0),
+            (Metric::Duplicates, 10.0, 1250.0),
+            (Metric::RolloutSeconds, 10.0, 1100.0),
+            (Metric::ContainerRestarts, 0.5, 1250.0),
+            (Metric::Moves, 1.0, 1100.0),
+            (Metric::FallsBehind, 0.0, 1000.0),
+        ] {
+            for (from, limit) in [(0.0, small), (1000.0, large)] {
+                let found = [limit, limit + 0.001].map(|to| shift(metric, &[from; 2], &[to; 2]));
+                assert_eq!(found, [Shift::Negligible, Shift::Cost], "{metric} from {from}");
+            }
+        }
+        let settled = [0.95, 0.85].map(|to| shift(Metric::Settled, &[1.0; 2], &[to; 2]));
+        assert_eq!(settled, [Shift::Negligible, Shift::Cost]);
+    }
+
+    #[test]
+    fn a_tolerance_replaces_each_share_but_excuses_no_stuck_run() {
+        let lenient = Policy { tolerance: Some(0.5), ..Policy::USUAL };
+        let downtime = |to| shift_under(lenient, 1, Metric::DowntimeSeconds, &[10.0; 2], &[to; 2]);
+        assert_eq!([14.0, 16.0].map(downtime), [Shift::Negligible, Shift::Cost]);
+
+        let stuck = shift_under(lenient, 1, Metric::Completed, &[1.0; 4], &[1.0, 1.0, 1.0, 0.0]);
+        assert_eq!(stuck, Shift::Cost);
+    }
+
+    #[test]
+    fn one_stuck_run_is_proof_only_against_none() {
+        let [once, twice] = [[1.0, 1.0, 1.0, 0.0], [0.0, 0.0, 1.0, 1.0]];
+        assert_eq!(shift(Metric::Completed, &once, &[1.0; 4]), Shift::Gain);
+        assert_eq!(shift(Metric::Completed, &once, &twice), Shift::PerhapsCost);
+        assert_eq!(
+            shift(Metric::FailedSends, &[0.0; 4], &[9.0, 0.0, 0.0, 0.0]),
+            Shift::PerhapsCost
+        );
+    }
+
+    #[test]
+    fn shared_draws_show_a_difference_that_the_spread_would_hide() {
+        let (old, new) = ([10.0, 50.0, 90.0], [0.0, 40.0, 80.0]);
+        let under = |seed| shift_under(Policy::USUAL, seed, Metric::DowntimeSeconds, &old, &new);
+        assert_eq!([1, 2].map(under), [Shift::Gain, Shift::PerhapsGain]);
+    }
+
+    #[test]
+    fn a_single_run_is_held_to_the_spread_of_the_other_side() {
+        let usual: Vec<f64> = (0..100).map(f64::from).collect();
+        let both_ways = |alone: f64| {
+            let shift = |from: &[f64], to: &[f64]| shift(Metric::DowntimeSeconds, from, to);
+            [shift(&usual, &[alone]), shift(&[alone], &usual)]
+        };
+        assert_eq!(both_ways(90.0), [Shift::PerhapsCost, Shift::PerhapsGain]);
+        assert_eq!(both_ways(200.0), [Shift::Cost, Shift::Gain]);
+    }
+
+    #[test]
+    fn bad_runs_differ_if_they_are_a_quarter_longer_and_too_many_for_chance() {
+        use Shift::{Cost, Gain, Negligible, PerhapsCost};
+        let outages = |(bad, seconds): (std::ops::Range<u32>, f64)| {
+            let runs = (0..40).map(|run| if bad.contains(&run) { seconds } else { 10.0 });
+            Variant::from_samples("", [("max_outage_seconds", Vec::from_iter(runs))])
+        };
+        for (old, new, expected) in [
+            ((0..8, 40.0), (0..8, 50.0), Negligible),
+            ((0..8, 40.0), (0..8, 51.0), Cost),
+            ((0..8, 51.0), (0..8, 40.0), Gain),
+            ((0..3, 40.0), (0..3, 80.0), Negligible),
+            ((0..3, 40.0), (0..3, 81.0), PerhapsCost),
+            ((0..3, 81.0), (0..3, 40.0), Negligible),
+            ((0..4, 40.0), (0..4, 60.0), Cost),
+            // Runs that are bad in the other variant alone count against the difference.
+            ((0..2, 500.0), (2..7, 60.0), Negligible),
+            ((0..2, 500.0), (2..12, 60.0), Cost),
+        ] {
+            let case = format!("{old:?} to {new:?}");
+            let [old, new] = [old, new].map(outages);
+            let runs = |variant| Runs { variant, seed: 1, count: 40 };
+            assert_eq!(tail(Metric::MaxOutageSeconds, runs(&new), runs(&old)), expected, "{case}");
+        }
+    }
+
+    #[test]
+    fn a_tail_that_moves_with_the_mean_is_not_told_twice() {
+        let of = |seconds| variant("", &[("max_outage_seconds", seconds)]);
+        let costs = judge(&of(90.0), &of(9.0)).costs;
+        assert_eq!(Vec::from_iter(costs.iter().map(|cost| &*cost.statistic)), ["mean"]);
+    }
+
+    pub(crate) fn change(metric: &str, from: f64, to: f64) -> Change {
+        Change { metric: metric.into(), statistic: "mean".into(), from, to }
+    }
+
+    #[test]
+    fn a_doubt_leaves_it_open_if_it_is_graver_than_what_would_decide() {
+        use Ordering::{Equal, Greater, Less};
+        use Standing::{Better, Mixed, Same, Unsure, Worse};
+        let [stuck, failed, wait, twice, time] =
+            ["completed", "failed_sends", "downtime_seconds", "duplicates", "rollout_seconds"];
+        // A gain, a cost, a possible gain and a possible cost.
+        for (metrics, expected) in [
+            ([wait, "", "", failed], (Unsure, Equal)),
+            ([wait, "", "", wait], (Better, Greater)),
+            ([failed, "", "", failed], (Better, Greater)),
+            ([twice, "", "", wait], (Better, Greater)),
+            ([time, "", "", twice], (Unsure, Equal)),
+            ([time, "", "", time], (Better, Greater)),
+            ([time, time, "", ""], (Mixed, Equal)),
+            ([time, time, "", wait], (Unsure, Equal)),
+            ([wait, wait, "", failed], (Mixed, Equal)),
+            ([stuck, failed, "", ""], (Mixed, Greater)),
+            (["", "", "", time], (Same, Equal)),
+        ] {
+            let [gains, costs, possible_gains, possible_costs] = metrics.map(|metric| {
+                Vec::from_iter((!metric.is_empty()).then(|| change(metric, 1.0, 2.0)))
+            });
+            let forth = Judgement { gains, costs, possible_gains, possible_costs };
+            assert_eq!((forth.standing(), forth.preference()), expected, "{metrics:?}");
+
+            let Judgement { gains, costs, possible_gains, possible_costs } = forth;
+            let (possible_gains, possible_costs) = (possible_costs, possible_gains);
+            let back = Judgement { gains: costs, costs: gains, possible_gains, possible_costs };
+            let mirrored = if expected.0 == Better {
+                (Worse, Less)
+            } else {
+                (expected.0, expected.1.reverse())
+            };
+            assert_eq!((back.standing(), back.preference()), mirrored, "{metrics:?} reversed");
+        }
+    }
 }

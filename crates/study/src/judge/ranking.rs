@@ -131,4 +131,29 @@ mod tests {
         assert_eq!(best(&[no_go.clone(), of("c", 7.0)]), ["c"]);
         assert!(best(&[no_go]).is_empty());
     }
+
+    #[test]
+    fn a_rollout_that_always_sticks_is_an_alternative_and_one_that_skips_a_tier_is_not() {
+        let stuck = variant("stuck", &[("completed", 0.0), ("old_pods", 5.0)]);
+        assert_eq!(stuck.shortfall(), None);
+
+        let partial = Variant { tiers_left: vec!["proxies".into()], ..variant("partial", &[]) };
+        assert_eq!(partial.shortfall(), Some((1, "leaves the proxies on the old revision".into())));
+    }
+
+    #[test]
+    fn of_many_entries_those_win_that_the_champion_does_not_beat() {
+        let of =
+            |at: u32| lasting(&at.to_string(), 100.0 + 4.0 * f64::from(at), ("completed", 1.0));
+        assert_eq!(best(&Vec::from_iter((0..70).rev().map(of))), ["0", "1"]);
+    }
+
+    #[test]
+    fn of_two_that_noise_cannot_part_the_one_that_sticks_less_often_comes_first() {
+        let noisy = |name, stuck: std::ops::Range<u32>| {
+            let runs = (0..20).map(|run| f64::from(!stuck.contains(&run)));
+            Variant::from_samples(name, [("completed", Vec::from_iter(runs))])
+        };
+        assert_eq!(best(&[noisy("often", 0..3), noisy("seldom", 3..5)]), ["seldom", "often"]);
+    }
 }

@@ -48,3 +48,51 @@ pub(crate) fn harm_removed(gains: &[Change]) -> Vec<f64> {
     };
     Policy::metrics().map(removed).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::policy::tests::change;
+    use super::*;
+
+    #[test]
+    fn a_cost_is_excused_only_by_a_gain_that_must_bring_it() {
+        for ((gain, left), (cost, to), is_excused) in [
+            (("completed", 1.0), ("downtime_seconds", 90.0), true),
+            (("completed", 1.0), ("duplicates", 90.0), true),
+            (("completed", 1.0), ("failed_sends", 90.0), false),
+            (("container_restarts", 0.0), ("max_outage_seconds", 5.0), true),
+            (("container_restarts", 0.0), ("max_outage_seconds", 6.0), false),
+            (("container_restarts", 1.0), ("max_outage_seconds", 5.0), false),
+            (("failed_sends", 0.0), ("max_delay_seconds", 90.0), true),
+            (("failed_sends", 0.0), ("max_outage_seconds", 5.0), false),
+            (("failed_sends", 0.0), ("duplicates", 90.0), false),
+            (("lost_messages", 0.0), ("max_delay_seconds", 90.0), true),
+            (("lost_messages", 0.0), ("duplicates", 90.0), true),
+            (("duplicates", 0.0), ("max_delay_seconds", 90.0), false),
+            (("duplicates", 0.0), ("rollout_seconds", 90.0), true),
+        ] {
+            let judgement = Judgement { costs: vec![change(cost, 1.0, to)], ..Default::default() };
+            let unexcused = judgement.unexcused_cost(&[&[change(gain, 0.5, left)]]);
+            assert_eq!(unexcused.is_none(), is_excused, "{gain} to {left}, {cost} to {to}");
+        }
+    }
+
+    #[test]
+    fn a_failure_where_there_was_none_is_never_put_down_to_noise() {
+        let is_held_against = |metric, from| {
+            let possible_costs = vec![change(metric, from, 9.0)];
+            Judgement { possible_costs, ..Default::default() }.unexcused_cost(&[]).is_some()
+        };
+        assert!(is_held_against("failed_sends", 0.0) && is_held_against("lost_messages", 0.0));
+        assert!(!is_held_against("failed_sends", 1.0) && !is_held_against("downtime_seconds", 0.0));
+    }
+
+    #[test]
+    fn the_harm_removed_is_that_of_the_means_with_the_gravest_first() {
+        let tail = Change { statistic: "p95".into(), ..change("max_outage_seconds", 90.0, 1.0) };
+        let gains = [change("downtime_seconds", 9.0, 2.0), change("failed_sends", 5.0, 2.0), tail];
+        let mut removed = harm_removed(&gains);
+        removed.retain(|amount| *amount != 0.0);
+        assert_eq!(removed, [3.0, 7.0]);
+    }
+}

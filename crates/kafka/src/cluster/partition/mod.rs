@@ -398,3 +398,6 @@ impl Partition {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -9,7 +9,8 @@ use rollcast_scenario::{ImportOptions, Scenario, Source, import_sources};
 
 fuzz_target!(|bytes: &[u8]| {
     let files = bytes.split(|byte| *byte == b'\x0c').map(|file| Source::decode("fuzz", file));
-    let options = ImportOptions { gap: "60s".parse().ok(), ..ImportOptions::default() };
+    let options =
+        ImportOptions { gap: Some(std::time::Duration::from_secs(60)), ..ImportOptions::default() };
     match import_sources(files.collect(), &options) {
         Ok(imported) => {
             let source = Source::new("imported", &imported.scenario);

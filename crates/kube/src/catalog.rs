@@ -69,11 +69,15 @@ pub struct Template {
     pub budget: Budget,
     pub dns: DnsConfig,
     pub schedule: Timing,
+    pub node_monitor_grace_period: Span,
+    pub unreachable_toleration: Span,
+    pub max_container_restart_period: Span,
 }
 
 impl Template {
     /// Fills in Kubernetes' own defaults.
     pub fn new(config: &KubernetesConfig, schedule: Timing) -> Self {
+        let seconds = |given: Option<Span>, default| given.unwrap_or(Span::from_secs(default));
         let enabled = |probe: Option<Probe>| probe.filter(|probe| probe.enabled);
         Self {
             name: config.name.clone(),
@@ -106,6 +110,9 @@ impl Template {
             budget: config.disruption_budget,
             dns: config.dns,
             schedule,
+            node_monitor_grace_period: seconds(config.timing.node_monitor_grace_period, 50),
+            unreachable_toleration: seconds(config.timing.unreachable_toleration, 300),
+            max_container_restart_period: seconds(config.timing.max_container_restart_period, 300),
         }
     }
 }

@@ -244,6 +244,15 @@ pub struct KubernetesTiming {
     /// From a pod's creation to its container's start, image pull included.
     /// Default (assumed): `{median: 5s, p99: 30s}`.
     pub schedule: Option<Timing>,
+    /// From a node's loss until its pods are not Ready: the controller manager's
+    /// `--node-monitor-grace-period`. Default: 50s.
+    pub node_monitor_grace_period: Option<Span>,
+    /// From then until they are evicted: the `tolerationSeconds` of their toleration of
+    /// `node.kubernetes.io/unreachable`. Default: 5m.
+    pub unreachable_toleration: Option<Span>,
+    /// The longest wait of a crash loop: the kubelet's `maxContainerRestartPeriod`, from 1s to 5m.
+    /// Default: 5m.
+    pub max_container_restart_period: Option<Span>,
 }
 
 /// A number of pods, or a percentage of the replicas.

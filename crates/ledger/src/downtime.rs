@@ -4,9 +4,9 @@ use rollcast_engine::{Span, Time};
 
 use crate::harms::Why;
 use crate::ids::{OwnerId, UnitId};
+use crate::integrals::Weight;
 use crate::ledger::Ledger;
 use crate::reasons::Trigger;
-use crate::tally::Weight;
 use crate::timeline::Shortfall;
 use crate::unit::Unit;
 
@@ -28,7 +28,7 @@ impl Ledger {
             return self.set_unserved(now, unit, 1.0);
         }
         row.weight.unserved = 1.0;
-        self.each_tally(group, |tally| tally.cut_off(now, 1, weight.rate));
+        self.for_group_and_total(group, |totals| totals.cut_off(now, 1, weight.rate));
     }
 
     /// As [`open`](Self::open) for each of `units`, but faster where neighbours share a group.
@@ -49,7 +49,7 @@ impl Ledger {
                 self.open(now, first, trigger, why);
             } else {
                 self.groups[group].1.counts.outages += outages;
-                self.each_tally(group, |tally| tally.cut_off(now, count, rate));
+                self.for_group_and_total(group, |totals| totals.cut_off(now, count, rate));
                 self.last_activity = now;
             }
             units = &units[count.max(1) as usize..];
@@ -87,7 +87,9 @@ impl Ledger {
         let length = row.count_window(now, &mut self.groups[group].1.counts);
         if weight.shortfall == 0.0 {
             row.weight.unserved = 0.0;
-            self.each_tally(group, |tally| tally.restore(now, 1, weight.rate, weight.unserved));
+            self.for_group_and_total(group, |totals| {
+                totals.restore(now, 1, weight.rate, weight.unserved)
+            });
         } else {
             self.set_unserved(now, unit, 0.0);
         }
@@ -118,7 +120,7 @@ impl Ledger {
                 self.close(now, first);
                 self.serve(now, first, owner, reason);
             } else {
-                self.each_tally(group, |tally| tally.restore(now, count, rate, 1.0));
+                self.for_group_and_total(group, |totals| totals.restore(now, count, rate, 1.0));
                 self.last_activity = now;
             }
             units = &units[count.max(1) as usize..];
@@ -150,7 +152,9 @@ impl Ledger {
             return self.set_unserved(now, unit, unserved);
         }
         row.weight.unserved = unserved;
-        self.each_tally(group, |tally| tally.shift(now, old.rate, unserved - old.unserved));
+        self.for_group_and_total(group, |totals| {
+            totals.shift(now, old.rate, unserved - old.unserved)
+        });
     }
 
     #[inline(always)]
@@ -166,7 +170,9 @@ impl Ledger {
     fn set_unserved(&mut self, now: Time, unit: UnitId, unserved: f64) {
         let Unit { group, weight: old, .. } = self.units[unit];
         self.units[unit].weight.unserved = unserved;
-        self.each_tally(group, |tally| tally.set_unserved(now, old, Weight { unserved, ..old }));
+        self.for_group_and_total(group, |totals| {
+            totals.set_unserved(now, old, Weight { unserved, ..old })
+        });
     }
 
     fn change_shortfall(&mut self, now: Time, unit: UnitId, shortfall: f64, why: Why) {
@@ -176,7 +182,9 @@ impl Ledger {
         let (group, old, Why { tier, cause }) = (row.group, row.weight, row.shortfall_why);
         let from = std::mem::replace(&mut row.shortfall_since, now);
         (row.weight.shortfall, row.shortfall_why) = (shortfall, why);
-        self.each_tally(group, |tally| tally.set_unserved(now, old, Weight { shortfall, ..old }));
+        self.for_group_and_total(group, |totals| {
+            totals.set_unserved(now, old, Weight { shortfall, ..old })
+        });
         self.last_activity = now;
         if let Some(timeline) = self.timeline.as_mut().filter(|_| old.shortfall > 0.0 && from < now)
         {

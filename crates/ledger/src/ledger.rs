@@ -4,11 +4,11 @@ use rollcast_engine::{Span, Table, Time};
 
 use crate::harms::{Harm, Why};
 use crate::ids::{GroupId, OwnerId, QueueId, UnitId};
+use crate::integrals::{Integrals, Weight};
 use crate::metric::Metric;
 use crate::queue::Queue;
 use crate::reasons::{Cause, Trigger};
 use crate::scores::{GroupScores, Scores};
-use crate::tally::{Tally, Weight};
 use crate::timeline::{self, Note, Ownership, Sample, Series, Subject, Timeline};
 use crate::unit::Unit;
 
@@ -17,8 +17,8 @@ pub struct Ledger {
     pub(crate) outage_gap: Span,
     pub(crate) units: Table<UnitId, Unit>,
     pub(crate) queues: Table<QueueId, Queue>,
-    pub(crate) groups: Table<GroupId, (Arc<str>, Tally)>,
-    pub(crate) total: Tally,
+    pub(crate) groups: Table<GroupId, (Arc<str>, Integrals)>,
+    pub(crate) total: Integrals,
     pub(crate) scores: Scores,
     pub(crate) last_activity: Time,
     pub(crate) timeline: Option<Timeline>,
@@ -32,7 +32,7 @@ impl Ledger {
             units: Table::default(),
             queues: Table::default(),
             groups: Table::default(),
-            total: Tally::default(),
+            total: Integrals::default(),
             scores: Scores::default(),
             last_activity: Time::ZERO,
             timeline: keep_timeline.then(|| Timeline { outage_gap, ..Timeline::default() }),
@@ -41,7 +41,7 @@ impl Ledger {
 
     /// Adds a namespace or topic.
     pub fn add_group(&mut self, name: Arc<str>) -> GroupId {
-        self.groups.push((name, Tally::default()))
+        self.groups.push((name, Integrals::default()))
     }
 
     /// Adds a unit that is served, and that receives `rate` messages a second.
@@ -55,7 +55,7 @@ impl Ledger {
     ) -> UnitId {
         let weight = Weight { rate, unserved: 0.0, shortfall: 0.0 };
         let unit = self.units.push(Unit::new(now, group, weight, owner));
-        self.each_tally(group, |tally| tally.replace(now, None, Some(weight)));
+        self.for_group_and_total(group, |totals| totals.replace(now, None, Some(weight)));
         if let Some(timeline) = &mut self.timeline {
             timeline.units.push(timeline::Unit {
                 name: name(),
@@ -93,7 +93,7 @@ impl Ledger {
         self.shortfall(now, unit, 0.0, Cause::Overload);
         self.free_queues_of(now, unit);
         let Unit { group, weight, .. } = self.units[unit];
-        self.each_tally(group, |tally| tally.replace(now, Some(weight), None));
+        self.for_group_and_total(group, |totals| totals.replace(now, Some(weight), None));
         if let Some(timeline) = &mut self.timeline {
             timeline.units[unit].retired = Some(now);
         }
@@ -105,7 +105,7 @@ impl Ledger {
         let Unit { group, weight: old, .. } = self.units[unit];
         let new = Weight { rate, ..old };
         self.units[unit].weight = new;
-        self.each_tally(group, |tally| tally.replace(now, Some(old), Some(new)));
+        self.for_group_and_total(group, |totals| totals.replace(now, Some(old), Some(new)));
     }
 
     /// Counts failed sends, duplicates or lost messages of a unit.
@@ -183,13 +183,13 @@ impl Ledger {
     /// Adds to a metric of `group` and of the whole cluster.
     #[inline]
     pub fn add_in(&mut self, group: GroupId, metric: Metric, amount: f64) {
-        self.each_tally(group, |tally| tally.metrics.add(metric, amount));
+        self.for_group_and_total(group, |totals| totals.metrics.add(metric, amount));
     }
 
     /// Raises a metric of `group` and of the whole cluster.
     #[inline]
     pub fn raise_in(&mut self, group: GroupId, metric: Metric, value: f64) {
-        self.each_tally(group, |tally| tally.metrics.raise(metric, value));
+        self.for_group_and_total(group, |totals| totals.metrics.raise(metric, value));
     }
 
     /// Adds to a metric of the unit's group and of the whole cluster.
@@ -241,18 +241,22 @@ impl Ledger {
     /// Closes the books.
     pub fn finish(mut self, now: Time) -> (Scores, Option<Timeline>) {
         self.close_all(now);
-        let group_scores = |(name, tally): &(Arc<str>, Tally)| GroupScores {
+        let group_scores = |(name, totals): &(Arc<str>, Integrals)| GroupScores {
             name: name.clone(),
-            metrics: tally.to_metrics(),
+            metrics: totals.to_metrics(),
         };
         self.scores.groups = self.groups.rows().iter().map(group_scores).collect();
-        self.groups.rows().iter().for_each(|(_, tally)| self.total.counts.merge(tally.counts));
+        self.groups.rows().iter().for_each(|(_, totals)| self.total.counts.merge(totals.counts));
         self.scores.metrics = self.total.to_metrics();
         (self.scores, self.timeline.map(|timeline| Timeline { end: now, ..timeline }))
     }
 
     #[inline]
-    pub(crate) fn each_tally(&mut self, group: GroupId, mut change: impl FnMut(&mut Tally)) {
+    pub(crate) fn for_group_and_total(
+        &mut self,
+        group: GroupId,
+        mut change: impl FnMut(&mut Integrals),
+    ) {
         change(&mut self.groups[group].1);
         change(&mut self.total);
     }

@@ -4,9 +4,9 @@ use rollcast_engine::{Span, Time};
 
 use crate::harms::{Harm, Why};
 use crate::ids::{GroupId, OwnerId, QueueId, UnitId};
+use crate::integrals::{Clock, Counts, Weight};
 use crate::reasons::{Cause, Trigger};
 use crate::scores::Scores;
-use crate::tally::{Clock, Counts, Weight};
 use crate::timeline::{Segment, Timeline};
 
 #[derive(Clone)]

@@ -109,6 +109,28 @@ fn a_blocked_application_waits_out_every_timeout_and_then_works_off_what_it_held
     assert!(backlog.is_empty());
 }
 
+#[test]
+fn a_queue_that_is_not_full_holds_nothing_back() {
+    let mut backlog = Backlog::default();
+    let roomy = Limits { size: 5000.0, blocks_when_full: true, ..Limits::NONE };
+    backlog.advance(10.0, 10.0, 0.0, &roomy);
+    backlog.advance(10.0, 0.0, 0.0, &roomy);
+    let toll = backlog.advance(100.0, 10.0, 20.0, &roomy);
+    assert_near(toll.longest_wait, 20.0);
+    assert_near(toll.drained_after.unwrap(), 10.0);
+}
+
+#[test]
+fn a_lull_does_not_stop_the_later_arrivals_from_ageing() {
+    let mut backlog = Backlog::default();
+    for (seconds, offered) in [(2.0, 1.0), (2.0, 100.0), (20.0, 0.0)] {
+        backlog.advance(seconds, offered, 0.0, &Limits::NONE);
+    }
+    // The first two are served in 2 s. The oldest of the rest is then 24 s old.
+    backlog.advance(2.0, 0.0, 1.0, &Limits::NONE);
+    assert_near(backlog.advance(0.0, 0.0, f64::INFINITY, &Limits::NONE).longest_wait, 24.0);
+}
+
 /// The failed sends and the longest wait of a queue that holds one lot for each hundredth of a second.
 fn by_ticks(stretches: &[(f64, f64, f64)], limits: &Limits) -> (f64, f64) {
     const TICK: f64 = 0.01;

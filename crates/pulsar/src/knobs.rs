@@ -4,11 +4,12 @@ use rollcast_engine::Span;
 use rollcast_kube::{Kind, Slot, SpecId};
 use rollcast_ledger::TierId;
 use rollcast_rollout::{
-    Dial, Fix, Knob, Overview, Plan, Procedure, SettingPaths, Simulation, Workload,
+    ByTier, Dial, Fix, Knob, Overview, Plan, Procedure, SettingPaths, Simulation, Workload,
 };
 
 use crate::operations::ReplacePool;
 use crate::settings::{Conf, Manager, Placement, Release, Spec, World};
+use crate::stack::settings::{BOOKIES, PROXIES, ZOOKEEPER};
 
 pub(crate) const PATHS: SettingPaths = SettingPaths {
     replicas: "pulsar.brokers",
@@ -84,6 +85,7 @@ pub(crate) fn knobs(plan: &Plan<impl Workload<Spec = Spec, World = World>>) -> V
         session(conf),
     ]);
     knobs.extend(balancing(conf));
+    knobs.extend(redundancy(plan.replicas(), conf));
     knobs.extend(plan.knobs_of_other_tiers());
     knobs
 }
@@ -158,6 +160,24 @@ fn spare_brokers(brokers: u32) -> Knob {
         Some(Fix::new(title).set("rollout.phases", phases))
     });
     Knob::new("phases", choices)
+}
+
+/// No pace or order helps a tier that cannot do without any of its pods.
+fn redundancy(replicas: &ByTier<u32>, conf: &Conf) -> Vec<Knob> {
+    let ensemble = u32::from(conf.ledgers.quorums.ensemble);
+    let least = [
+        (BOOKIES, "bookies", "bookies", ensemble + 1),
+        (PROXIES, "proxies", "proxies", 2),
+        (ZOOKEEPER, "zookeeper", "ZooKeeper members", 3),
+    ];
+    let knob = |(tier, key, pods, least): (TierId, &str, &str, u32)| {
+        let path = format!("tiers.{key}.replicas");
+        let fix = Fix::new(format!("Run {least} {pods}, so that one can be away"))
+            .set(&path, least)
+            .needs("scaling up by itself, before the rollout starts");
+        Knob::new(path, [replicas.get(tier).is_some_and(|now| *now < least).then_some(fix)])
+    };
+    least.map(knob).into()
 }
 
 fn session(conf: &Conf) -> Knob {

@@ -83,6 +83,11 @@ fn code(steps: &Steps, tiers: &[&Tier], files: usize) -> String {
         Role::Strimzi => Some("save_strimzi 0".into()),
         _ => Some(format!("save {} 0", tier.pool_set(0))),
     });
+    let sizes = for_each(&|tier| match tier.role {
+        Role::Strimzi => Some(":".into()),
+        _ => Some(format!("has_pods {} {}", tier.pool_set(0), tier.first_replicas)),
+    });
+    text += &function("check_sizes", "", &sizes);
     text += &(function("check_all", "", &checks) + &function("save_all", "", &saves));
     let is_pulsar = tiers.iter().any(|tier| tier.role == Role::PulsarBrokers);
     let mut look = vec![if files > 0 { "check_files" } else { ":" }];

@@ -27,6 +27,8 @@ pub(crate) struct Tier {
     /// The workload's name on the cluster.
     pub(crate) name: String,
     pub(crate) replicas: u32,
+    /// Before the first step.
+    pub(crate) first_replicas: u32,
     pub(crate) is_resized: bool,
     pub(crate) partition: u32,
     /// The revisions so far, in order. The script numbers its files and saved copies likewise.
@@ -55,6 +57,7 @@ impl Tier {
             name: template.name.clone().unwrap_or_else(|| kind.pod_prefix.into()),
             kind,
             replicas,
+            first_replicas: replicas,
             is_resized: false,
             partition: 0,
             revisions: vec![RevisionId(0)],

@@ -196,3 +196,37 @@ fn healthy_rollouts_have_no_findings() {
         );
     }
 }
+
+#[test]
+fn a_member_that_wakes_from_a_long_pause_joins_once_whatever_its_old_requests_are_told() {
+    let classic = "
+kafka:
+  replicas: 4
+  topics: [{name: a, partitions: 6, msg_rate: 300}, {name: b, partitions: 2, msg_rate: 3}]
+  consumer: {partition.assignment.strategy: CooperativeStickyAssignor}
+  app: {on_sigterm: ignored}
+  timing: {record: 1ms, batch: 5ms}
+rollout: {strategy: node-drain}
+faults:
+  - {at: 115563ms, slow_start: 40s, for: 2m}
+  - {at: 86382ms, pause: random, for: 70s}
+  - {at: 3204ms, stop: random}";
+    let kip_848 = "
+kafka:
+  replicas: 5
+  topics:
+    - {name: a, partitions: 6, msg_rate: 60, replication_factor: 3, config: {min.insync.replicas: 2}}
+    - {name: b, partitions: 2, msg_rate: 3, replication_factor: 3, config: {min.insync.replicas: 2}}
+  consumer: {group.protocol: consumer}
+  app: {commit: before-processing}
+  timing: {record: 1ms, batch: 200ms}
+kubernetes: {readinessProbe: {periodSeconds: 2}}
+nodes: {count: 3}
+tiers: {brokers: {replicas: 3, ready_when: in-sync}, controllers: {replicas: 3}}
+rollout: {strategy: node-drain, tiers: [brokers, consumers], strategies: {brokers: rolling-update}}
+faults: [{at: 106746ms, lose_node: random, for: 100s}, {at: 54894ms, pause: random, for: 70s}]";
+    for scenario in [classic, kip_848] {
+        // The coordinator asserts that nobody takes two seats.
+        assert_always(&Trial::new(scenario).run(100), Completed, 1.0, 1.0);
+    }
+}

@@ -4,7 +4,7 @@ use rollcast_engine::{Span, Ticker, Time};
 use rollcast_kube::Death;
 use rollcast_ledger::Trigger;
 
-use super::node::{Lifetime, Registration, Stage};
+use super::node::{Lifetime, NodeState, Registration};
 use super::peer::NodeId;
 use super::{Cluster, News, Output, Purpose, Timer};
 
@@ -13,14 +13,14 @@ impl Cluster {
         self.now = now;
         // Two processes cannot share a log directory, so an earlier one must have gone.
         if self.nodes[id].is_alive() {
-            if matches!(self.nodes[id].stage, Stage::Draining { announced: Some(_) }) {
+            if matches!(self.nodes[id].state, NodeState::Draining { announced: Some(_) }) {
                 self.fence(id);
             }
-            self.end(id, Stage::Down, true);
+            self.end(id, NodeState::Down, true);
         }
         let node = &mut self.nodes[id];
         (node.lifetime, node.is_routed) = (lifetime, !lifetime.needs_route);
-        node.enter(Stage::Booting, now + lifetime.startup);
+        node.enter(NodeState::Booting, now + lifetime.startup);
         if has_lost_disk && self.is_broker(id) {
             self.nodes[id].needs_recovery = false;
             self.wipe(id);
@@ -31,9 +31,12 @@ impl Cluster {
     pub(crate) fn terminate(&mut self, now: Time, id: NodeId) {
         (self.now, self.trigger) = (now, Trigger::Shutdown);
         let is_controlled = self.is_broker(id) && self.settings.server.controlled_shutdown;
-        match self.nodes[id].stage {
-            Stage::Serving if is_controlled => self.nodes[id].ask_to_stop(now),
-            Stage::Down | Stage::Vanished | Stage::Draining { .. } | Stage::Flushing => {}
+        match self.nodes[id].state {
+            NodeState::Serving if is_controlled => self.nodes[id].ask_to_stop(now),
+            NodeState::Down
+            | NodeState::Vanished
+            | NodeState::Draining { .. }
+            | NodeState::Flushing => {}
             _ => self.flush(id),
         }
         self.step_node(id);
@@ -46,8 +49,12 @@ impl Cluster {
         let node = &mut self.nodes[id];
         // The marker of the last clean stop is removed only when the logs are loaded.
         node.needs_recovery |=
-            node.is_alive() && !matches!(node.stage, Stage::Booting | Stage::Connecting);
-        self.end(id, if death == Death::NodeLost { Stage::Vanished } else { Stage::Down }, false);
+            node.is_alive() && !matches!(node.state, NodeState::Booting | NodeState::Connecting);
+        self.end(
+            id,
+            if death == Death::NodeLost { NodeState::Vanished } else { NodeState::Down },
+            false,
+        );
         self.step_node(id);
     }
 
@@ -66,10 +73,10 @@ impl Cluster {
         if node.deadline != Time::NEVER {
             node.deadline += now - since;
         }
-        if matches!(node.stage, Stage::Serving | Stage::Draining { .. }) {
+        if matches!(node.state, NodeState::Serving | NodeState::Draining { .. }) {
             node.session_ends = Time::NEVER;
         }
-        if node.stage != Stage::Booting {
+        if node.state != NodeState::Booting {
             self.regain_vote(id);
         }
         self.step_node(id);
@@ -100,16 +107,16 @@ impl Cluster {
         let (now, has_controller) = (self.now, self.quorum.has_controller());
         let node = &mut self.nodes[id];
         let is_due = now >= node.deadline;
-        match node.stage {
-            Stage::Booting if is_due => self.boot(id),
-            Stage::Connecting if has_controller => self.load_logs(id),
-            Stage::Loading if is_due => {
+        match node.state {
+            NodeState::Booting if is_due => self.boot(id),
+            NodeState::Connecting if has_controller => self.load_logs(id),
+            NodeState::Loading if is_due => {
                 node.needs_recovery = false;
-                node.enter(Stage::Loaded, Time::NEVER);
+                node.enter(NodeState::Loaded, Time::NEVER);
             }
-            Stage::Loaded if node.applying.is_none() && has_controller => {
+            NodeState::Loaded if node.applying.is_none() && has_controller => {
                 if is_due {
-                    node.enter(Stage::Serving, Time::NEVER);
+                    node.enter(NodeState::Serving, Time::NEVER);
                     self.unfence(id);
                     self.tell(id, News::Listening);
                 } else if node.deadline == Time::NEVER {
@@ -118,13 +125,15 @@ impl Cluster {
                     return false;
                 }
             }
-            Stage::Serving if node.registration == Registration::Fenced && has_controller => {
+            NodeState::Serving if node.registration == Registration::Fenced && has_controller => {
                 self.unfence(id)
             }
-            Stage::Draining { .. } if is_due => self.flush(id),
-            Stage::Draining { announced } if has_controller => return self.drain(id, announced),
-            Stage::Flushing if is_due => {
-                self.end(id, Stage::Down, true);
+            NodeState::Draining { .. } if is_due => self.flush(id),
+            NodeState::Draining { announced } if has_controller => {
+                return self.drain(id, announced);
+            }
+            NodeState::Flushing if is_due => {
+                self.end(id, NodeState::Down, true);
                 self.tell(id, News::Exited);
             }
             _ => return false,
@@ -135,10 +144,10 @@ impl Cluster {
     fn boot(&mut self, id: NodeId) {
         self.regain_vote(id);
         if self.is_broker(id) {
-            self.nodes[id].enter(Stage::Connecting, Time::NEVER);
+            self.nodes[id].enter(NodeState::Connecting, Time::NEVER);
             self.nodes[id].apply(self.now, &self.settings.server);
         } else {
-            self.nodes[id].enter(Stage::Serving, Time::NEVER);
+            self.nodes[id].enter(NodeState::Serving, Time::NEVER);
         }
         self.tell(id, News::Booted);
     }
@@ -147,7 +156,7 @@ impl Cluster {
         let (now, node) = (self.now, &mut self.nodes[id]);
         let Some(application) = node.applying else { return false };
         if now >= application.gives_up {
-            self.end(id, Stage::Down, true);
+            self.end(id, NodeState::Down, true);
             self.tell(id, News::GaveUp);
         } else if now < application.next_try || !self.quorum.has_controller() {
             return false;
@@ -167,7 +176,7 @@ impl Cluster {
             recovery = Span::from_secs_f64(self.unflushed_bytes(id) / rate).min(Span::LONGEST);
             self.tell(id, News::Recovering(recovery));
         }
-        self.nodes[id].enter(Stage::Loading, self.now + log_load + recovery);
+        self.nodes[id].enter(NodeState::Loading, self.now + log_load + recovery);
     }
 
     /// One heartbeat of a controlled shutdown. Returns whether anything came of it.
@@ -199,17 +208,17 @@ impl Cluster {
         let node = &mut self.nodes[id];
         node.fall_silent(self.now, &self.settings.server);
         node.applying = None;
-        node.enter(Stage::Flushing, self.now + node.lifetime.shutdown);
+        node.enter(NodeState::Flushing, self.now + node.lifetime.shutdown);
         if !self.is_broker(id) {
             self.lose_vote(id, true);
         }
     }
 
-    fn end(&mut self, id: NodeId, stage: Stage, resigns: bool) {
+    fn end(&mut self, id: NodeId, state: NodeState, resigns: bool) {
         let node = &mut self.nodes[id];
         node.fall_silent(self.now, &self.settings.server);
         (node.applying, node.frozen_since) = (None, None);
-        node.enter(stage, Time::NEVER);
+        node.enter(state, Time::NEVER);
         self.lose_vote(id, resigns);
     }
 

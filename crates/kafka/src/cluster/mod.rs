@@ -39,7 +39,7 @@ use self::census::{Census, Holdings};
 use self::cohort::{Cohort, Writer};
 pub(crate) use self::cohort::{CohortId, Service};
 pub(crate) use self::node::Lifetime;
-use self::node::{Node, Registration, Stage};
+use self::node::{Node, NodeState, Registration};
 use self::partition::Peers;
 pub(crate) use self::peer::NodeId;
 use self::peer::{Peer, Port};
@@ -279,8 +279,8 @@ impl Cluster {
     pub(crate) fn has_started(&self) -> bool {
         let is_starting = |node: &Node| {
             matches!(
-                node.stage,
-                Stage::Booting | Stage::Connecting | Stage::Loading | Stage::Loaded
+                node.state,
+                NodeState::Booting | NodeState::Connecting | NodeState::Loading | NodeState::Loaded
             )
         };
         let has_voter_to_elect = self.quorum.elects_at().is_some();
@@ -301,7 +301,7 @@ impl Cluster {
 
     /// Whether the broker is reading its logs again after a kill.
     pub(crate) fn is_recovering(&self, id: NodeId) -> bool {
-        self.nodes[id].stage == Stage::Loading && self.nodes[id].needs_recovery
+        self.nodes[id].state == NodeState::Loading && self.nodes[id].needs_recovery
     }
 
     /// Whether some ISR still lacks the broker.
@@ -324,7 +324,8 @@ impl Cluster {
         let Census { hurt, copying, can_return, .. } = self.census;
         let is_still = |node: &Node| {
             node.session_ends == Time::NEVER
-                && (!node.is_alive() || (node.stage == Stage::Serving && node.port() == Port::Open))
+                && (!node.is_alive()
+                    || (node.state == NodeState::Serving && node.port() == Port::Open))
         };
         (hurt, copying) == (0, 0)
             && (can_return == 0 || self.preferred_election_at == Time::NEVER)

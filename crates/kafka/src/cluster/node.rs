@@ -32,7 +32,7 @@ pub(crate) struct Lifetime {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Stage {
+pub(super) enum NodeState {
     Down,
     /// Its node vanished, so nothing resets its connections.
     Vanished,
@@ -60,8 +60,8 @@ pub(super) enum Registration {
 
 pub(super) struct Node {
     pub(super) lifetime: Lifetime,
-    pub(super) stage: Stage,
-    /// When the stage ends by itself.
+    pub(super) state: NodeState,
+    /// When the state ends by itself.
     pub(super) deadline: Time,
     pub(super) registration: Registration,
     /// When the controller fences it, once its heartbeats have stopped.
@@ -86,7 +86,7 @@ impl Node {
     pub(super) fn settled(lifetime: Lifetime, heartbeats: Ticker) -> Self {
         Self {
             lifetime,
-            stage: Stage::Serving,
+            state: NodeState::Serving,
             deadline: Time::NEVER,
             registration: Registration::Unfenced,
             session_ends: Time::NEVER,
@@ -98,29 +98,34 @@ impl Node {
         }
     }
 
-    pub(super) fn enter(&mut self, stage: Stage, deadline: Time) {
-        (self.stage, self.deadline) = (stage, deadline);
+    pub(super) fn enter(&mut self, state: NodeState, deadline: Time) {
+        (self.state, self.deadline) = (state, deadline);
     }
 
     pub(super) fn is_alive(&self) -> bool {
-        !matches!(self.stage, Stage::Down | Stage::Vanished)
+        !matches!(self.state, NodeState::Down | NodeState::Vanished)
     }
 
     pub(super) fn port(&self) -> Port {
-        match self.stage {
-            Stage::Vanished => Port::Silent,
-            Stage::Serving | Stage::Draining { .. } if self.frozen_since.is_some() => Port::Silent,
-            Stage::Serving | Stage::Draining { .. } if self.is_routed => Port::Open,
-            Stage::Serving | Stage::Draining { .. } => Port::Unrouted,
+        match self.state {
+            NodeState::Vanished => Port::Silent,
+            NodeState::Serving | NodeState::Draining { .. } if self.frozen_since.is_some() => {
+                Port::Silent
+            }
+            NodeState::Serving | NodeState::Draining { .. } if self.is_routed => Port::Open,
+            NodeState::Serving | NodeState::Draining { .. } => Port::Unrouted,
             _ => Port::Closed,
         }
     }
 
     /// It fetches as soon as its logs are loaded, registered or not.
     pub(super) fn fetches(&self) -> bool {
-        let stage = self.stage;
+        let state = self.state;
         self.frozen_since.is_none()
-            && matches!(stage, Stage::Loaded | Stage::Serving | Stage::Draining { announced: None })
+            && matches!(
+                state,
+                NodeState::Loaded | NodeState::Serving | NodeState::Draining { announced: None }
+            )
     }
 
     pub(super) fn apply(&mut self, now: Time, server: &Server) {
@@ -137,12 +142,12 @@ impl Node {
     }
 
     pub(super) fn ask_to_stop(&mut self, now: Time) {
-        self.enter(Stage::Draining { announced: None }, now + CONTROLLED_SHUTDOWN_LIMIT);
+        self.enter(NodeState::Draining { announced: None }, now + CONTROLLED_SHUTDOWN_LIMIT);
     }
 
     /// The controller has moved its leaders. It goes on asking whether it may go.
     pub(super) fn await_peers(&mut self, now: Time, announced: Time) {
-        self.stage = Stage::Draining { announced: Some(announced) };
+        self.state = NodeState::Draining { announced: Some(announced) };
         self.heartbeats = Ticker::new(now + SECOND_ASKING, self.heartbeats.period());
     }
 
@@ -166,7 +171,7 @@ impl Node {
             times[1] = self.deadline;
             if let Some(application) = self.applying {
                 (times[2], times[3]) = (application.next_try, application.gives_up);
-            } else if matches!(self.stage, Stage::Draining { announced: Some(_) }) {
+            } else if matches!(self.state, NodeState::Draining { announced: Some(_) }) {
                 times[2] = self.heartbeats.next_after(now);
             }
         }

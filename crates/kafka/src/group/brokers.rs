@@ -12,7 +12,7 @@ pub(super) struct Brokers {
     pub(super) cluster: Cluster,
     pub(super) evidence: BrokerEvidence,
     pub(super) hosts: Table<NodeId, Host>,
-    pub(super) luck: Stream,
+    pub(super) draws: Stream,
     /// The earliest timer in the queue.
     pub(super) wakes_at: Time,
     pub(super) outputs: Vec<Output>,

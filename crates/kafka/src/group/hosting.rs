@@ -31,11 +31,11 @@ impl Brokers {
             pods.live()
                 .filter_map(move |(pod, row)| Some(Host { tier, process: row.process?, pod }))
         });
-        let (hosts, luck): (Table<NodeId, Host>, _) =
+        let (hosts, draws): (Table<NodeId, Host>, _) =
             (hosts.collect(), cx.draws.stream("kafka.nodes"));
         let lifetime = |id| {
             let Host { tier, process, .. } = hosts[id];
-            cx.tier_spec(tier, process).lifetime(draw(luck, tier, process, cx))
+            cx.tier_spec(tier, process).lifetime(draw(draws, tier, process, cx))
         };
         let cluster =
             Cluster::new(settings, &demand.extents(cx), cx.draws.stream("kafka.cluster"), lifetime);
@@ -44,7 +44,7 @@ impl Brokers {
             cluster,
             evidence,
             hosts,
-            luck,
+            draws,
             wakes_at: Time::NEVER,
             outputs: Vec::new(),
             changed: Vec::new(),
@@ -95,7 +95,7 @@ impl Brokers {
         self.cluster.start(
             cx.now,
             id,
-            spec.lifetime(draw(self.luck, tier, process, cx)),
+            spec.lifetime(draw(self.draws, tier, process, cx)),
             has_lost_disk,
         );
         let revision = |id| pods.process(self.hosts[id].process).revision;
@@ -135,7 +135,7 @@ impl Brokers {
         let Some(route) = &cx.tier_spec(BROKERS, process).route else { return };
         let (pods, row) = (&cx.tiers[BROKERS], cx.tiers[BROKERS].process(process));
         let (wait, alarm) = match pods.pod(row.pod).ready {
-            true => (route.sample(self.luck.at(row.key, 1)), Alarm::Routed(process)),
+            true => (route.sample(self.draws.at(row.key, 1)), Alarm::Routed(process)),
             false => (GLANCE.max((cx.now - row.started) / 200), Alarm::Readiness(process)),
         };
         cx.tier_schedule_in(BROKERS, process, cx.now + wait, Event(Timer::Cluster(alarm)));
@@ -210,7 +210,8 @@ impl Kafka {
         let mut changed = std::mem::take(&mut brokers.changed);
         // A member that ends may change the traffic.
         self.brokers = Some(brokers);
-        changed.sort_unstable();
+        // Each cohort has added a run in order, which the stable sort only has to merge.
+        changed.sort();
         for held in changed.chunk_by(|one, other| one.0 == other.0) {
             self.tell(
                 held[0].0,
@@ -317,8 +318,8 @@ impl Kafka {
     }
 }
 
-fn draw(luck: Stream, tier: TierId, process: ProcessId, cx: &Cx<'_>) -> Draw {
-    luck.at(cx.tiers[tier].process(process).key, 0)
+fn draw(draws: Stream, tier: TierId, process: ProcessId, cx: &Cx<'_>) -> Draw {
+    draws.at(cx.tiers[tier].process(process).key, 0)
 }
 
 /// Words that follow the pod's name.

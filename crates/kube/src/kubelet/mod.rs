@@ -13,10 +13,7 @@ use crate::pod::{Life, Phase, Process, Stop};
 /// However long the hook took, the process gets this long after SIGTERM.
 const LEAST_GRACE: Span = Span::from_secs(2);
 const FIRST_BACKOFF: Span = Span::from_secs(10);
-const LONGEST_BACKOFF: Span = Span::from_secs(300);
 const BACKOFF_RESET: Span = Span::from_secs(600);
-const NODE_MONITOR_GRACE: Span = Span::from_secs(50);
-const UNREACHABLE_TOLERATION: Span = Span::from_secs(300);
 
 impl Cluster {
     /// Gives a first pod the process that it has long been running.
@@ -104,7 +101,8 @@ impl Cluster {
                 if let Some(process) = self.kill_in(pod, Death::NodeLost, out) {
                     self.pods[pod].phase = Phase::NodeLost;
                     out.push(Output::Changed(pod));
-                    remind(now + NODE_MONITOR_GRACE, Alarm::NodeMissed(process), out);
+                    let grace = self.template(process).node_monitor_grace_period;
+                    remind(now + grace, Alarm::NodeMissed(process), out);
                 }
             }
             Fault::RestoreNode(pod) => {
@@ -145,7 +143,8 @@ impl Cluster {
             }
             Alarm::NodeMissed(process) if self.is_on_lost_node(process) => {
                 self.set_ready(now, self.processes[process].pod, false, out);
-                remind(now + UNREACHABLE_TOLERATION, Alarm::NodeEvicted(process), out);
+                let toleration = self.template(process).unreachable_toleration;
+                remind(now + toleration, Alarm::NodeEvicted(process), out);
             }
             Alarm::NodeEvicted(process) if self.is_on_lost_node(process) => {
                 self.delete(now, self.processes[process].pod, out);
@@ -268,6 +267,7 @@ impl Cluster {
 
     fn after_exit(&mut self, now: Time, process: ProcessId, out: &mut Vec<Output>) {
         let Process { pod, started, .. } = self.processes[process];
+        let longest = self.template(process).max_container_restart_period;
         let row = &mut self.pods[pod];
         if row.terminating || row.phase == Phase::Gone || self.catalog.scripted {
             return self.remove(now, pod, out);
@@ -277,7 +277,7 @@ impl Cluster {
         }
         let backoff = match row.crashes {
             0 => Span::ZERO,
-            crashes => (FIRST_BACKOFF * (1 << (crashes - 1).min(8))).min(LONGEST_BACKOFF),
+            crashes => (FIRST_BACKOFF * (1 << (crashes - 1).min(8))).min(longest),
         };
         row.crashes += 1;
         row.phase = Phase::BackOff;

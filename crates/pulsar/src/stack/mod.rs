@@ -11,7 +11,7 @@ pub(crate) mod quorums;
 mod relay;
 pub(crate) mod settings;
 mod signals;
-mod zookeeper;
+pub(crate) mod zookeeper;
 
 use bookies::Bookies;
 pub(crate) use ledgers::{Stall, Stalls};

@@ -8,9 +8,7 @@ use rollcast_ledger::timeline::Subject;
 use super::Input;
 use crate::message::{Cx, Message, Outbox, Timer};
 use crate::operations::ZooKeeperRestart;
-
-/// A client pauses up to this long before it tries another server.
-const RECONNECT_PAUSE: Span = Span::from_secs(1);
+use crate::stack::zookeeper::connections::RECONNECT_PAUSE;
 
 pub(crate) struct Ensemble {
     /// Each restart, with how many members it has stopped.

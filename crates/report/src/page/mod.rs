@@ -6,6 +6,7 @@ mod replay;
 
 use askama::Template;
 use askama::filters::{Html, escape};
+pub use attachment::Attachment;
 use textwrap::core::display_width;
 
 use crate::document::{Block, Detail, Document, Slot, Table, Tone, printable};
@@ -13,8 +14,6 @@ use crate::figures::Figure;
 use crate::pictures::Pictures;
 use crate::shown_run::RunKind;
 use crate::words::label;
-
-pub use attachment::Attachment;
 
 /// The style sheet of a [`Review`].
 pub const STYLE: &str = include_str!("../../assets/page.css");
@@ -88,7 +87,7 @@ impl Review<'_> {
             .map(|variant| (printable(&variant.name), printable(label(variant))))
             .collect();
         variants.dedup();
-        let scripts: Vec<_> = runs.iter().map(replay::Script::of).collect();
+        let scripts: Vec<_> = runs.iter().map(replay::Playback::of).collect();
         (!runs.is_empty()).then(|| Player {
             runs: serde_json::to_string(&scripts).expect("all keys are strings"),
             variants,

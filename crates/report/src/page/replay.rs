@@ -25,7 +25,7 @@ const NO_POD: i64 = -1;
 
 /// The `Run` of `replay.js`, which describes each list.
 #[derive(Serialize)]
-pub(super) struct Script {
+pub(super) struct Playback {
     variant: String,
     kind: RunKind,
     run: u32,
@@ -60,7 +60,7 @@ enum Change {
 /// When a count changed, what it counts, and by how much.
 type Delta<const N: usize> = (i64, [i64; N], i64);
 
-impl Script {
+impl Playback {
     pub(super) fn of(shown: &ShownRun) -> Self {
         let (timeline, forecast) = (&shown.replay.timeline, &shown.replay.forecast);
         let nouns = Nouns::of(forecast);

@@ -172,3 +172,16 @@ fn runs_made_by_workers_give_the_same_plan() {
     assert!(planner.wait().unwrap().success() && batches > 1);
     assert_eq!(result, folder.out(line));
 }
+
+#[test]
+fn a_tier_with_no_pod_to_spare_gets_one_and_no_other_does() {
+    let stack = "
+runs: 8
+pulsar: {brokers: 3, namespaces: [{name: a/b, bundles: 6, msg_rate: 600}]}
+tiers: {bookies: {replicas: 3}, proxies: {replicas: 1}}
+rollout: {tiers: [proxies]}
+";
+    let changes = &Folder::with(stack, "").json("plan s.yaml")["plan"]["changes"];
+    assert_eq!(changes["tiers.proxies.replicas"], 2);
+    assert_eq!(changes.get("tiers.bookies.replicas"), None);
+}

@@ -29,6 +29,11 @@ pub(super) fn validate(
     check_probe(path, "startupProbe", template.startup, 1)?;
     check_update(path, &template, notes)?;
 
+    let period = template.max_container_restart_period;
+    if period < Span::from_secs(1) || period > Span::from_secs(300) {
+        let path = format!("{path}.timing.max_container_restart_period");
+        return Err(Problem::new(path, "the kubelet refuses this period").hint("use 1s to 5m"));
+    }
     if let (Some(_), Some(_)) = (template.pre_stop.sleep, template.pre_stop.shutdown_api) {
         let problem = Problem::new(format!("{path}.preStop"), "a container has one preStop hook");
         return Err(problem.hint("keep either `sleep` or `shutdown_api`"));

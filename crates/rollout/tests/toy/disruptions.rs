@@ -93,6 +93,28 @@ fn a_deployment_replaces_a_lost_pod_once_it_is_evicted() {
 }
 
 #[test]
+fn a_cluster_can_be_quicker_to_notice_a_lost_node_and_to_evict_its_pods() {
+    let timing = json!({"schedule": "2s", "node_monitor_grace_period": "20s", "unreachable_toleration": "30s"});
+    let story = run(json!({
+        "kubernetes": {"kind": "Deployment", "timing": timing},
+        "rollout": {"strategy": "none"},
+        "faults": [{"at": "0s", "lose_node": "toy-0"}],
+    }));
+    assert_eq!(story.when("Start"), [52.0]);
+}
+
+#[test]
+fn a_kubelet_can_cap_the_wait_of_a_crash_loop() {
+    let crash = |at| json!({"at": at, "crash": "toy-0"});
+    let story = run(json!({
+        "kubernetes": {"timing": {"max_container_restart_period": "15s"}},
+        "rollout": {"strategy": "none"},
+        "faults": [crash("10s"), crash("50s"), crash("100s")],
+    }));
+    assert_eq!(story.when("Start"), [10.0, 60.0, 115.0]);
+}
+
+#[test]
 fn a_deployments_rollout_does_not_wait_for_a_deleted_pod_on_a_lost_node() {
     let story = run(json!({
         "kubernetes": {"kind": "Deployment"},

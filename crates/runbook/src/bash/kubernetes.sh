@@ -7,6 +7,8 @@ pod_rows() { # SET: the name, revision, state and node of each pod, orphans too,
     | join(" ")' | sort -rV
 }
 pod_names() { local one; for one; do pod_rows "$one" | cut -d' ' -f1 || return; done; } # SET...
+has_pods() { holds "$1" ".spec.replicas >= $2" >/dev/null || # SET COUNT
+  fail "the forecast is for $2 pods of $1. Scale it up first, or correct the scenario."; }
 check_tier() { local all; lines_of all pod_names "$2"; "$1" "$2" "${all[@]}"; } # GATES SET
 is_gone() { local left; left=$(kubectl get pod --ignore-not-found -o name "$@") && [[ -z $left ]]; }
 has_no_pods() { local left; left=$(pod_rows "$1") && [[ -z $left ]]; }

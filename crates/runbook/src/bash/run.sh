@@ -38,7 +38,7 @@ main() {
   trap finish EXIT; trap 'exit 130' INT TERM HUP
   say "Context $CONTEXT, namespace $NAMESPACE. Progress is kept in $kept."; look_around
   if [[ -f $STATE/step ]]; then step=$(<"$STATE/step"); elif ((back)); then step=$STEPS; else
-    ((!CHECK_FIRST)) || DRY_RUN=0 GATE_SECONDS=$((GATE_SECONDS < 60 ? GATE_SECONDS : 60)) check_all
+    ((!CHECK_FIRST)) || { DRY_RUN=0 GATE_SECONDS=$((GATE_SECONDS < 60 ? GATE_SECONDS : 60)) check_all; check_sizes; }
     rm -f "$STATE"/*.{json,shipped,nodes} "$STATE/back"; save_all
   fi
   if ((back)); then touch "$STATE/back"; elif [[ -f $STATE/back ]]; then fail "a rollback is under way."; fi

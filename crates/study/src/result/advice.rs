@@ -146,7 +146,7 @@ pub struct Plan {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Alternative {
-    /// What sets it apart, such as "With no spare pods".
+    /// What sets it apart, such as "With no temporary pods".
     pub title: String,
     /// Its overrides.
     pub changes: Named<Value>,

@@ -1,6 +1,6 @@
 //! ZooKeeper's members and its elections. `connections` has its clients.
 
-pub(super) mod connections;
+pub(crate) mod connections;
 
 use rollcast_engine::{Span, Stream, Table, Time, Timing, define_id};
 use rollcast_kube::{ProcessId, Report};

@@ -32,7 +32,7 @@ pub(super) struct Finalist {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Without {
     Nothing,
-    SparePods,
+    TemporaryPods,
     NewSettings,
 }
 
@@ -40,7 +40,7 @@ impl Without {
     pub(super) fn is_met_by(self, finalist: &Finalist) -> bool {
         match self {
             Self::Nothing => true,
-            Self::SparePods => finalist.next.mean(Metric::ExtraPodSeconds) < 1.0,
+            Self::TemporaryPods => finalist.next.mean(Metric::ExtraPodSeconds) < 1.0,
             Self::NewSettings => finalist.candidate.route.steps.is_empty(),
         }
     }

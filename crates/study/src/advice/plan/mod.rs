@@ -177,7 +177,7 @@ fn best_and_cheaper(
         search.pruned(path.pop().expect("it starts at today's"), today, Without::Nothing)?;
     let mut cheaper = Vec::new();
     for (title, without) in [
-        ("With no spare pods", Without::SparePods),
+        ("With no temporary pods", Without::TemporaryPods),
         ("With no new settings to ship", Without::NewSettings),
     ] {
         if without.is_met_by(&best) {
@@ -197,7 +197,7 @@ fn best_and_cheaper(
     cheaper.retain(|(title, plan)| {
         let settings = &plan.candidate.route.in_place;
         let is_new =
-            !shown.contains(settings) && (!settings.is_empty() || *title == "With no spare pods");
+            !shown.contains(settings) && (!settings.is_empty() || *title == "With no temporary pods");
         shown.push(settings.clone());
         is_new
     });

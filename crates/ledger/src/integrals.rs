@@ -5,7 +5,7 @@ use crate::scores::Metrics;
 
 /// Running integrals over a set of units: the whole cluster, or one group.
 #[derive(Default)]
-pub(crate) struct Tally {
+pub(crate) struct Integrals {
     /// What the model has posted by name.
     pub(crate) metrics: Metrics,
     /// The whole cluster's are those of its groups, so they are added up only at the end.
@@ -75,7 +75,7 @@ impl Clock {
     }
 }
 
-/// What one unit adds to a tally.
+/// What one unit adds to the integrals.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Weight {
     pub(crate) rate: f64,
@@ -98,7 +98,7 @@ impl Weight {
     }
 }
 
-impl Tally {
+impl Integrals {
     pub(crate) fn to_metrics(&self) -> Metrics {
         let (mut metrics, counts) = (self.metrics.clone(), self.counts);
         for (metric, sum) in [

@@ -141,4 +141,28 @@ mod tests {
         assert!(!quorums(2, 2, 2).blocks_recovery(0b01) && quorums(2, 2, 2).blocks_recovery(0b11));
         assert!(quorums(2, 2, 1).blocks_recovery(0b10));
     }
+
+    #[test]
+    fn quorums_must_nest_and_fit_the_bookies() {
+        let settings = rollcast_rollout::NativeSettings::default();
+        let defaults = LedgerConf::read(&mut NativeReader::new("", &settings)).unwrap();
+        let refusal = |quorums, bookies| LedgerConf { quorums, ..defaults }.check(bookies).err();
+        assert!(refusal(quorums(3, 2, 1), 4).or(refusal(quorums(2, 2, 2), 2)).is_none());
+        for (quorums, bookies, words) in [
+            (quorums(2, 3, 2), 9, [WRITE_KEY, "2/3/2"]),
+            (quorums(3, 2, 3), 9, [ACK_KEY, "3/2/3"]),
+            (quorums(2, 2, 3), 9, [ACK_KEY, "2/2/3"]),
+            (
+                quorums(3, 2, 2),
+                2,
+                ["tiers.bookies.replicas", "of 3 bookies, but the cluster has only 2"],
+            ),
+        ] {
+            let problem = refusal(quorums, bookies).unwrap();
+            assert!(
+                problem.path.ends_with(words[0]) && problem.message.contains(words[1]),
+                "{problem:?}"
+            );
+        }
+    }
 }

@@ -174,4 +174,12 @@ mod tests {
         assert_eq!(picks(&quarantine, 100, &[0, 1]), [2]);
         assert!(picks(&quarantine, 100, &[0, 1, 2]).is_empty());
     }
+
+    #[test]
+    fn each_bookie_has_its_own_count() {
+        let mut quarantine = Quarantine::default();
+        let checks = Ticker::new(Time::ZERO, RULES.interval);
+        assert!(!quarantine.count(Time::ZERO, BookieId(1), 3.0, checks, RULES));
+        assert!(!count(&mut quarantine, 1, 3.0));
+    }
 }

@@ -26,6 +26,7 @@ struct Cluster {
     bookies: Bookies,
     conf: LedgerConf,
     store_is_up: bool,
+    separate_session: bool,
     now: Time,
 }
 
@@ -53,6 +54,7 @@ fn cluster(bookies: usize, [ensemble, write, ack]: [u8; 3]) -> Cluster {
         bookies: Bookies::settled(std::iter::repeat_n(session(), bookies)),
         conf: LedgerConf { quorums: Quorums { ensemble, write, ack }, ..defaults.unwrap() },
         store_is_up: true,
+        separate_session: true,
         now: Time::ZERO,
     }
 }
@@ -76,17 +78,36 @@ const FREEZE: Event = Event::Bookie(Input::Silence(ProcessId(0)));
 
 /// Plays `events` on one topic that lies on the first bookies. Returns the whole seconds at which
 /// its stall changed.
-fn play(mut cluster: Cluster, rate: f64, events: &[(i64, Event)]) -> Vec<(i64, Option<Stall>)> {
+fn play(cluster: Cluster, rate: f64, events: &[(i64, Event)]) -> Vec<(i64, Option<Stall>)> {
+    let first = Vec::from_iter(0..cluster.conf.quorums.ensemble.into());
+    play_on(cluster, Topics { key: 0, count: 1, rate }, &[&first], events).stalls
+}
+
+struct Played {
+    ledgers: Ledgers,
+    stalls: Vec<(i64, Option<Stall>)>,
+    /// The ensemble changes and the quarantines.
+    news: Vec<Output>,
+}
+
+fn play_on(
+    mut cluster: Cluster,
+    topics: Topics,
+    ensembles: &[&[u32]],
+    events: &[(i64, Event)],
+) -> Played {
     let rules = Rules {
-        separate_session: true,
+        separate_session: cluster.separate_session,
         slow_write: Timing::fixed(Span::from_secs(8)),
         backoff: Backoff::standard(Release::V4),
     };
     let mut ledgers = Ledgers::new(rules, Draws::new(1, 0).stream("test"));
-    let ensemble = (0..cluster.conf.quorums.ensemble.into()).map(BookieId).collect();
+    let given =
+        Vec::from_iter(ensembles.iter().map(|ids| ids.iter().copied().map(BookieId).collect()));
+    let mut news = Vec::new();
     let (mut queue, mut out, mut stalls) = (Queue::default(), Vec::new(), vec![(0, None)]);
     let turn = &mut Turn { now: Time::ZERO, around: &cluster, out: &mut out };
-    ledgers.add(Topics { key: 0, count: 1, rate }, Some(BROKER), &[ensemble], turn);
+    ledgers.add(topics, Some(BROKER), &given, turn);
     events.iter().for_each(|&(secs, event)| queue.push(Time::from_secs(secs), Rank(0), event));
     while let Some((now, event)) = queue.pop() {
         let mut said = Vec::new();
@@ -105,7 +126,7 @@ fn play(mut cluster: Cluster, rate: f64, events: &[(i64, Event)]) -> Vec<(i64, O
             Event::Load => ledgers.load(BUNDLE, BROKER, turn),
             Event::Retry(failures) => ledgers.retry(BUNDLE, failures, turn),
             Event::Wake(alarm) => ledgers.wake(alarm, turn),
-            Event::Split => ledgers.split(BUNDLE, [(1, 1), (2, 1)]),
+            Event::Split => ledgers.split(BUNDLE, [(100, 2), (200, 6)]),
             Event::Bookie(_) | Event::Configure(_) => {}
         }
         for output in said {
@@ -123,12 +144,12 @@ fn play(mut cluster: Cluster, rate: f64, events: &[(i64, Event)]) -> Vec<(i64, O
                 Output::Changed(_) => {
                     stalls.push((now.as_secs_f64() as i64, ledgers.stalls(BUNDLE).reason));
                 }
-                _ => {}
+                _ => news.push(output),
             }
         }
     }
     stalls.dedup_by_key(|(_, stall)| *stall);
-    stalls.split_off(1)
+    Played { ledgers, stalls: stalls.split_off(1), news }
 }
 
 const THAW: Event = Event::Bookie(Input::Thaw(ProcessId(0)));
@@ -265,4 +286,79 @@ fn a_new_ledger_needs_the_store_and_waits_for_its_own_retry() {
 #[test]
 fn a_bundle_that_was_split_writes_no_more() {
     assert_eq!(play(cluster(2, [2, 2, 2]), 5.0, &[(5, Event::Split), (10, stop(0))]), []);
+}
+
+const EIGHT_TOPICS: Topics = Topics { key: 0, count: 8, rate: 40.0 };
+
+#[test]
+fn only_the_ledgers_on_a_silent_bookie_stall_and_only_until_they_leave_it() {
+    let ensembles: [&[u32]; 4] = [&[0, 1], &[1, 2], &[2, 0], &[2, 1]];
+    let standing = |events: &[(i64, Event)]| {
+        let cluster = Cluster { separate_session: false, ..cluster(3, [2, 2, 2]) };
+        let Played { ledgers, .. } = play_on(cluster, EIGHT_TOPICS, &ensembles, events);
+        let stalls = ledgers.stalls(BUNDLE);
+        (stalls.stalled, stalls.share(), ledgers.is_at_rest(BUNDLE), ledgers.is_troubled())
+    };
+    // With the store away, no ledger can leave the bookie.
+    let events = [(5, Event::Store(false)), (10, FREEZE), (200, Event::Store(true))];
+    assert_eq!(standing(&events[..2]), (0b0101, 0.5, false, true));
+    assert_eq!(standing(&events), (0, 0.0, true, false));
+}
+
+#[test]
+fn each_ledger_stands_for_its_part_of_the_topics_and_a_split_divides_it() {
+    let play =
+        |events: &[_]| play_on(cluster(3, [2, 2, 2]), EIGHT_TOPICS, &[&[0, 1], &[1, 2]], events);
+    assert_eq!(play(&[(10, stop(0))]).news, [Output::EnsembleChanged(4.0)]);
+
+    let Played { ledgers, .. } = play(&[(5, Event::Split)]);
+    let parts = [1, 2].into_iter().flat_map(|bundle| ledgers.of(BundleId(bundle)));
+    let parts = parts.map(|id| ledgers.all[id]).map(|at| (at.bundle.0, at.key, at.topics, at.rate));
+    let expected =
+        [(1, 100, 1.0, 5.0), (1, 101, 1.0, 5.0), (2, 200, 3.0, 15.0), (2, 201, 3.0, 15.0)];
+    assert_eq!(Vec::from_iter(parts), expected);
+}
+
+#[test]
+fn enough_writes_that_time_out_quarantine_the_silent_bookie_alone() {
+    let quarantined = |rate| {
+        let topic = Topics { key: 0, count: 1, rate };
+        play_on(cluster(3, [2, 2, 2]), topic, &[&[0, 1]], &[(10, FREEZE)])
+            .news
+            .into_iter()
+            .filter(|news| matches!(news, Output::Quarantined(..)))
+            .collect::<Vec<_>>()
+    };
+    // The threshold is 5 errors, and writes pile up for the 30 s of the timeout.
+    assert_eq!(quarantined(0.1), []);
+    assert_eq!(quarantined(0.2), [Output::Quarantined(BROKER, BookieId(0))]);
+}
+
+#[test]
+fn a_delayed_ensemble_change_comes_at_the_timeout_once_the_ack_quorum_is_short() {
+    let mut cluster = cluster(3, [2, 2, 2]);
+    cluster.conf.delays_ensemble_change = true;
+    assert_eq!(play(cluster, 5.0, &[(10, FREEZE)]), [(10, SILENT), (40, None)]);
+}
+
+#[test]
+fn a_ledger_that_was_never_recovered_stays_open_through_a_clean_unload() {
+    let moved_on = [(5, Event::Crash), (6, stop(0)), (10, Event::Load), (12, Event::Unload)];
+    let events = [&moved_on[..], &[(14, Event::Load), (20, start(0))]].concat();
+    let stalls = play(cluster(3, [2, 2, 1]), 5.0, &events);
+    assert_eq!(stalls[1..3], [(12, None), (14, Some(Stall::Recovery))]);
+}
+
+#[test]
+fn the_timeout_of_an_earlier_silence_does_not_end_a_later_one() {
+    let events = [(10, FREEZE), (15, THAW), (30, FREEZE)];
+    assert_eq!(play(cluster(3, [2, 2, 2]), 5.0, &events)[2..], [(30, SILENT), (60, None)]);
+}
+
+#[test]
+fn on_the_brokers_own_session_a_metadata_write_goes_on_as_soon_as_the_store_is_back() {
+    let mut cluster = cluster(3, [2, 2, 2]);
+    cluster.separate_session = false;
+    let outage = [(9, Event::Store(false)), (10, stop(0)), (13, Event::Store(true))];
+    assert_eq!(play(cluster, 5.0, &outage), [(10, METADATA), (13, None)]);
 }

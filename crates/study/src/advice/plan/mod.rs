@@ -196,8 +196,8 @@ fn best_and_cheaper(
     let mut shown = vec![best.candidate.route.in_place.clone()];
     cheaper.retain(|(title, plan)| {
         let settings = &plan.candidate.route.in_place;
-        let is_new =
-            !shown.contains(settings) && (!settings.is_empty() || *title == "With no temporary pods");
+        let is_new = !shown.contains(settings)
+            && (!settings.is_empty() || *title == "With no temporary pods");
         shown.push(settings.clone());
         is_new
     });

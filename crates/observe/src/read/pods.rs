@@ -31,6 +31,8 @@ pub(crate) struct Pod {
     /// Whether its grace period ran out, if its end was seen.
     pub(crate) was_killed: Option<bool>,
     pub(crate) gone: Option<Micros>,
+    /// Whether a watch told of its removal, which may come with no time.
+    is_removed: bool,
     pub(crate) probe_period: Option<Micros>,
     /// How long its preStop hook takes, if that can be told.
     pub(crate) pre_stop: Option<Micros>,
@@ -148,7 +150,8 @@ impl Pods {
         // The kubelet's own, last delete has a grace of 0, and stamps the pod anew.
         let last_delete =
             deleted.filter(|_| meta.deletion_grace_period_seconds == Some(0)).map(refine);
-        if is_gone || last_delete.is_some() {
+        pod.is_removed |= is_gone;
+        if pod.is_removed || last_delete.is_some() {
             let gone = last_delete.max(pod.exited()).or(arrived).or(pod.deleted);
             pod.gone = pod.gone.or(gone);
             pod.deleted = pod.deleted.or(pod.gone);

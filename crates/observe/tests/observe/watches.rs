@@ -39,6 +39,26 @@ fn a_watch_shows_the_length_and_the_costs_and_no_outage() {
 }
 
 #[test]
+fn a_removal_with_no_time_gets_one_from_another_line_in_either_order() {
+    let old = Pod::running("app-old", 0, [-500.0, -490.0, -480.0]);
+    let stopping =
+        Pod { deleted: Some(10.0), ..Pod::running("app-old", 0, [-500.0, -490.0, -480.0]) };
+    let extra = |lines: [(&str, &Pod); 2]| {
+        let mut files = Files::default();
+        files.watch("ADDED", &Pod::running("app-new", 1, [0.0, 2.0, 30.0]));
+        for (change, pod) in lines {
+            files.watch(change, pod);
+        }
+        files.seen().get(["completed", "extra_pod_seconds"])
+    };
+    let (removal, deletion) = (("DELETED", &old), ("MODIFIED", &stopping));
+    assert_eq!(
+        [extra([deletion, removal]), extra([removal, deletion])],
+        [[Some(1.0), Some(10.0)]; 2]
+    );
+}
+
+#[test]
 fn a_watch_that_is_cut_short_has_no_length() {
     let mut files = surge();
     let text = files.0.get_mut("watch.json").unwrap();

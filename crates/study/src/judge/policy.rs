@@ -301,6 +301,15 @@ pub(super) mod tests {
     }
 
     #[test]
+    fn a_restless_shedder_weighs_less_than_a_failed_send_and_a_crash_more_than_time() {
+        let restless = outcome(["settled", "failed_sends"], [1.0, 100.0], [0.0, 0.0]);
+        assert_eq!(restless, (Standing::Mixed, Ordering::Greater));
+        let crashing =
+            outcome(["container_restarts", "rollout_seconds"], [0.0, 900.0], [3.0, 100.0]);
+        assert_eq!(crashing, (Standing::Worse, Ordering::Less));
+    }
+
+    #[test]
     fn cost_decides_only_between_equal_harms() {
         let found = |base, new| outcome(["downtime_seconds", "rollout_seconds"], base, new).0;
         assert_eq!(found([9.0, 100.0], [3.0, 900.0]), Standing::Better);
@@ -366,7 +375,7 @@ pub(super) mod tests {
                 assert_eq!(found, [Shift::Negligible, Shift::Cost], "{metric} from {from}");
             }
         }
-        let settled = [0.95, 0.85].map(|to| shift(Metric::Settled, &[1.0; 2], &[to; 2]));
+        let settled = [0.42, 0.38].map(|to| shift(Metric::Settled, &[0.5; 2], &[to; 2]));
         assert_eq!(settled, [Shift::Negligible, Shift::Cost]);
     }
 

@@ -129,7 +129,15 @@ mod tests {
 
         let no_go = Variant { decision: Some(Decision::NoGo), ..of("a", 2.0) };
         assert_eq!(best(&[no_go.clone(), of("c", 7.0)]), ["c"]);
-        assert!(best(&[no_go]).is_empty());
+        assert!(best(std::slice::from_ref(&no_go)).is_empty());
+
+        let forecast = Forecast {
+            runs: 20,
+            variants: vec![no_go, of("b", 3.0), of("c", 7.0)],
+            ..Forecast::default()
+        };
+        let order = Ranking::of(&forecast).ranked.into_iter().map(|variant| &*variant.name);
+        assert_eq!(Vec::from_iter(order), ["b", "c", "a"]);
     }
 
     #[test]
@@ -139,6 +147,14 @@ mod tests {
 
         let partial = Variant { tiers_left: vec!["proxies".into()], ..variant("partial", &[]) };
         assert_eq!(partial.shortfall(), Some((1, "leaves the proxies on the old revision".into())));
+    }
+
+    #[test]
+    fn of_a_few_entries_each_is_set_against_every_other() {
+        // The champion beats neither of the others by enough, but one of those beats the last.
+        let of = |name, downtime, seconds| lasting(name, downtime, ("rollout_seconds", seconds));
+        let found = best(&[of("a", 10.0, 1000.0), of("b", 10.1, 930.0), of("c", 10.2, 1070.0)]);
+        assert_eq!(found, ["a", "b"]);
     }
 
     #[test]

@@ -110,14 +110,16 @@ fn a_blocked_application_waits_out_every_timeout_and_then_works_off_what_it_held
 }
 
 #[test]
-fn a_queue_that_is_not_full_holds_nothing_back() {
-    let mut backlog = Backlog::default();
-    let roomy = Limits { size: 5000.0, blocks_when_full: true, ..Limits::NONE };
-    backlog.advance(10.0, 10.0, 0.0, &roomy);
-    backlog.advance(10.0, 0.0, 0.0, &roomy);
-    let toll = backlog.advance(100.0, 10.0, 20.0, &roomy);
-    assert_near(toll.longest_wait, 20.0);
-    assert_near(toll.drained_after.unwrap(), 10.0);
+fn a_queue_holds_nothing_back_while_it_has_room_or_nothing_is_offered() {
+    for size in [5000.0, 100.0] {
+        let mut backlog = Backlog::default();
+        let limits = Limits { size, blocks_when_full: true, ..Limits::NONE };
+        backlog.advance(10.0, 10.0, 0.0, &limits);
+        backlog.advance(10.0, 0.0, 0.0, &limits);
+        let toll = backlog.advance(100.0, 10.0, 20.0, &limits);
+        assert_near(toll.longest_wait, 20.0);
+        assert_near(toll.drained_after.unwrap(), 10.0);
+    }
 }
 
 #[test]

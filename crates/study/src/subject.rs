@@ -14,8 +14,8 @@ use crate::result::{CheckOutcome, Variant};
 use crate::settings::overrides;
 use crate::tally::Tally;
 
-/// Outcomes held at once, before they are folded into a tally.
-const BATCH: u32 = 256;
+/// In one batch. The outcomes of two batches are held at a time.
+const RUNS_OF_A_THREAD: u32 = 64;
 
 /// Makes a custom strategy afresh for each run.
 pub type NewStrategy = dyn Fn() -> Box<dyn PodStrategy> + Sync;
@@ -91,13 +91,17 @@ impl Subject<'_> {
             progress.advance();
             Ok(outcome)
         };
-        for first in (tally.runs()..runs).step_by(BATCH as usize) {
-            let batch = first..runs.min(first.saturating_add(BATCH));
+        let size = RUNS_OF_A_THREAD * rayon::current_num_threads() as u32;
+        let mut done: Vec<Outcome> = Vec::new();
+        for first in (tally.runs()..runs).step_by(size as usize) {
             // One run to a task, so that no thread waits at the end for another's long share.
-            let outcomes: Result<Vec<Outcome>, Diagnostic> =
-                batch.into_par_iter().with_max_len(1).map(run).collect();
-            outcomes?.into_iter().for_each(|outcome| tally.push(outcome));
+            let batch =
+                (first..runs.min(first.saturating_add(size))).into_par_iter().with_max_len(1);
+            // The tally takes runs in order, on one thread, so the others go on to the next batch.
+            let count = || done.into_iter().for_each(|outcome| tally.push(outcome));
+            done = rayon::join(count, || batch.map(run).collect::<Result<_, Diagnostic>>()).1?;
         }
+        done.into_iter().for_each(|outcome| tally.push(outcome));
         Ok(())
     }
 

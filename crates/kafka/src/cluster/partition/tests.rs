@@ -249,6 +249,7 @@ fn the_lead_passes_in_order_and_returns_only_by_a_preferred_election() {
 
     bench.fence(0);
     assert_eq!((bench.elect(false), bench.partition.leader()), (Some(MOVED), Some(NodeId(1))));
+    assert_eq!(bench.partition.isr_size(), 2);
     bench.settle();
     bench.until(60.0);
     bench.start(0);

@@ -362,3 +362,21 @@ fn on_the_brokers_own_session_a_metadata_write_goes_on_as_soon_as_the_store_is_b
     let outage = [(9, Event::Store(false)), (10, stop(0)), (13, Event::Store(true))];
     assert_eq!(play(cluster, 5.0, &outage), [(10, METADATA), (13, None)]);
 }
+
+#[test]
+fn each_new_ledger_of_a_topic_picks_its_bookies_afresh() {
+    let first_bookie_after = |loads: i64| {
+        let events =
+            Vec::from_iter((0..loads).flat_map(|at| [(at, Event::Unload), (at, Event::Load)]));
+        let Played { ledgers, .. } =
+            play_on(cluster(9, [2, 2, 2]), EIGHT_TOPICS, &[&[0, 1]], &events);
+        ledgers.all[LedgerId(0)].ensemble.iter().next()
+    };
+    assert!((2..9).any(|loads| first_bookie_after(loads) != first_bookie_after(1)));
+}
+
+#[test]
+fn with_more_dead_bookies_than_copies_to_spare_no_write_gets_through() {
+    let events = [(10, KILL), (10, Event::Bookie(Input::Kill(ProcessId(1))))];
+    assert_eq!(play(cluster(5, [5, 5, 4]), 5.0, &events), [(10, TOO_FEW)]);
+}

@@ -58,7 +58,7 @@ def rolling_update_by_helm(on: Rehearsal) -> None:
 
 @case
 def too_few_pods(on: Rehearsal) -> None:
-    on.install(workload("mq-broker", "mq:1", replicas=2), version="4.0.13")
+    on.install(workload("mq-broker", "mq:1", replicas=2), pods=2, version="4.0.13")
     new = on.write("new.yaml", workload("mq-broker", "mq:2"))
 
     assert "is for 3 pods of statefulset/mq-broker" in on.run("pulsar/base", new, status=1)

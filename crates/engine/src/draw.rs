@@ -109,8 +109,13 @@ impl Draw {
 
     /// Standard normal, by the Box-Muller transform.
     pub fn normal(self) -> f64 {
-        let radius = (-2.0 * libm::log(self.unit())).sqrt();
-        radius * libm::cos(std::f64::consts::TAU * self.fork(u64::MAX - 1).unit())
+        self.normal_by(libm::log, libm::cos)
+    }
+
+    #[inline]
+    pub(crate) fn normal_by(self, log: fn(f64) -> f64, cos: fn(f64) -> f64) -> f64 {
+        let radius = (-2.0 * log(self.unit())).sqrt();
+        radius * cos(std::f64::consts::TAU * self.fork(u64::MAX - 1).unit())
     }
 }
 

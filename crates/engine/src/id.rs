@@ -39,6 +39,16 @@ pub struct Table<I, T> {
 }
 
 impl<I: Id, T> Table<I, T> {
+    /// An empty table with room for so many rows.
+    pub fn with_capacity(rows: usize) -> Self {
+        Self { rows: Vec::with_capacity(rows), id: PhantomData }
+    }
+
+    /// Makes room for so many more rows.
+    pub fn reserve(&mut self, rows: usize) {
+        self.rows.reserve(rows);
+    }
+
     /// Appends a row and returns its id.
     pub fn push(&mut self, row: T) -> I {
         self.rows.push(row);
@@ -67,6 +77,10 @@ impl<I: Id, T> Table<I, T> {
     where
         T: Default,
     {
+        // Most tables grow row by row, to a few dozen or a few hundred.
+        if len > self.rows.capacity() {
+            self.rows.reserve(len.max(16) * 2);
+        }
         self.rows.resize_with(len, T::default);
     }
 

@@ -11,8 +11,7 @@ use crate::id::Id;
 /// let mut taken = IdSet::default();
 /// assert!(taken.insert(Seat(200)) && taken.insert(Seat(3)) && taken.insert(Seat(63)));
 /// assert!(!taken.insert(Seat(3)));
-/// taken.remove(Seat(63));
-/// taken.remove(Seat(1000));
+/// assert!(taken.remove(Seat(63)) && !taken.remove(Seat(62)) && !taken.remove(Seat(1000)));
 /// assert!(taken.contains(Seat(3)) && !taken.contains(Seat(63)) && !taken.contains(Seat(1000)));
 /// assert_eq!(taken.iter().collect::<Vec<_>>(), [Seat(3), Seat(200)]);
 /// ```
@@ -34,13 +33,13 @@ impl<I: Id> IdSet<I> {
         is_new
     }
 
-    /// Takes `id` out, if it is there.
+    /// Takes `id` out, and returns whether it was there.
     #[inline]
-    pub fn remove(&mut self, id: I) {
+    pub fn remove(&mut self, id: I) -> bool {
         let (word, bit) = place(id);
-        if let Some(word) = self.words.get_mut(word) {
-            *word &= !bit;
-        }
+        self.words
+            .get_mut(word)
+            .is_some_and(|word| std::mem::replace(word, *word & !bit) & bit != 0)
     }
 
     /// Whether `id` is there.

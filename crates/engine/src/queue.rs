@@ -13,6 +13,7 @@ use crate::time::Time;
 const BUCKETS: usize = 8 * 256;
 /// Ends a list of nodes.
 const END: u32 = u32::MAX;
+const FIRST_CAPACITY: usize = 64;
 
 /// Orders the events of one instant: lower ranks go first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -54,8 +55,15 @@ struct Node {
 
 impl<E> Queue<E> {
     /// Schedules `event`. A time in the past means now.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, at: Time, rank: Rank, event: E) {
+        // Only this is inlined, so that the event is built in its slot.
+        let index = self.add_node(at, rank);
+        self.events[index as usize] = Some(event);
+    }
+
+    #[inline(never)]
+    fn add_node(&mut self, at: Time, rank: Rank) -> u32 {
         let order = u64::from(rank.0) << 56 | self.pushed;
         self.pushed += 1;
         if self.first_free == END {
@@ -65,8 +73,8 @@ impl<E> Queue<E> {
         let node = &mut self.nodes[index as usize];
         self.first_free = node.next;
         (node.at, node.order) = (at.max(self.now), order);
-        self.events[index as usize] = Some(event);
         self.file(index);
+        index
     }
 
     /// Takes the next event, and advances the clock to it.
@@ -152,8 +160,8 @@ impl<E> Queue<E> {
 impl<E> Default for Queue<E> {
     fn default() -> Self {
         Self {
-            events: Vec::new(),
-            nodes: Vec::new(),
+            events: Vec::with_capacity(FIRST_CAPACITY),
+            nodes: Vec::with_capacity(FIRST_CAPACITY),
             first_free: END,
             present: BinaryHeap::new(),
             future: Buckets { heads: Box::new([END; _]), occupied: [0; _], occupied_words: 0 },

@@ -12,6 +12,10 @@ use crate::time::{Span, SpanVisitor};
 /// The standard normal's 99th percentile.
 const Z_99: f64 = 2.326_347_874_040_841;
 
+/// A bound on the relative error of a platform's log-normal, with room for functions that are a
+/// thousand units in the last place off.
+const PLATFORM_ERROR: f64 = 1e-10;
+
 /// How long something takes: a distribution of spans.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Timing(Shape);
@@ -58,9 +62,7 @@ impl Timing {
         match &self.0 {
             Shape::Fixed(span) => *span,
             Shape::Uniform { min, max } => *min + draw.within(*max - *min),
-            Shape::LogNormal { median, sigma, .. } => {
-                median.scaled(libm::exp(sigma * draw.normal())).min(Span::LONGEST)
-            }
+            Shape::LogNormal { median, sigma, .. } => log_normal(*median, *sigma, draw),
             Shape::Samples(samples) => samples[draw.below(samples.len())],
         }
     }
@@ -96,6 +98,20 @@ impl Timing {
             }
         }
     }
+}
+
+/// The platform's functions are faster than `libm`, but their last digits differ between machines.
+/// Spans are whole microseconds, so that matters only where the result is close to a half.
+#[expect(clippy::disallowed_methods, reason = "`libm` decides wherever platforms could differ")]
+fn log_normal(median: Span, sigma: f64, draw: Draw) -> Span {
+    let factor = (sigma * draw.normal_by(f64::ln, f64::cos)).exp();
+    let [low, high] = [-PLATFORM_ERROR, PLATFORM_ERROR].map(|e| median.scaled(factor * (1.0 + e)));
+    if low == high { low.min(Span::LONGEST) } else { portable_log_normal(median, sigma, draw) }
+}
+
+#[cold]
+fn portable_log_normal(median: Span, sigma: f64, draw: Draw) -> Span {
+    median.scaled(libm::exp(sigma * draw.normal())).min(Span::LONGEST)
 }
 
 /// As a scenario would spell it.
@@ -231,6 +247,17 @@ mod tests {
 
         assert!((spans[25_000].as_secs_f64() - 25.0).abs() < 0.2);
         assert!((spans[49_500].as_secs_f64() - 45.0).abs() < 0.7);
+    }
+
+    #[test]
+    fn a_log_normal_span_is_the_same_on_every_platform() {
+        let stream = Draws::new(1, 0).stream("test");
+        for count in 0..200_000 {
+            let draw = stream.at(0, count);
+            let (median, sigma) =
+                (Span::from_micros(3 << (count % 44)), draw.fork(0).exponential());
+            assert_eq!(log_normal(median, sigma, draw), portable_log_normal(median, sigma, draw));
+        }
     }
 
     #[test]

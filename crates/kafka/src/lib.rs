@@ -12,6 +12,7 @@ mod findings;
 mod group;
 mod knobs;
 mod log;
+mod mailbox;
 mod member;
 mod operations;
 mod pace;

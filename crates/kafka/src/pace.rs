@@ -11,7 +11,7 @@ const PROMPT_AT_WORST: Span = Span::from_millis(250);
 /// The most draws that are averaged for the records of one batch.
 const RECORD_DRAWS: u64 = 16;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Pace {
     batch: Timing,
     record: Timing,

@@ -1,5 +1,6 @@
 //! The validated settings of one pod spec.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use rollcast_engine::{Span, Time};
@@ -22,10 +23,11 @@ pub struct Spec {
     pub(crate) replicas: u32,
     pub(crate) shapes: Vec<Shape>,
     pub(crate) broker: Arc<Broker>,
-    pub(crate) profile: Arc<Profile>,
+    pub(crate) profile: Profile,
 }
 
 /// Everything that shapes a member's behaviour.
+#[derive(Clone)]
 pub(crate) struct Profile {
     pub(crate) consumer: Arc<Consumer>,
     /// Its subscription, ascending.
@@ -45,6 +47,7 @@ pub(crate) struct Profile {
     unreadable: Option<Unreadable>,
 }
 
+#[derive(Clone)]
 struct Unreadable {
     topic: Option<u32>,
     /// Ascending, or empty for all.
@@ -111,7 +114,7 @@ impl Spec {
             close_timeout: config.app.close_timeout.unwrap_or(Span::from_secs(30)),
             unreadable: unreadable(&config.app, &topics, &shapes)?,
         };
-        Ok(Self { replicas, shapes, broker: Arc::new(broker), profile: Arc::new(profile) })
+        Ok(Self { replicas, shapes, broker: Arc::new(broker), profile })
     }
 }
 
@@ -196,6 +199,13 @@ fn unreadable(
 }
 
 impl Profile {
+    /// A copy for one run. Threads that counted references to the same one would slow each other.
+    pub(crate) fn unshared(&self) -> Rc<Self> {
+        let (consumer, topics) =
+            (Arc::new(Consumer::clone(&self.consumer)), self.topics[..].into());
+        Rc::new(Self { consumer, topics, ..self.clone() })
+    }
+
     pub(crate) fn subscribes(&self, topic: u32) -> bool {
         self.topics.binary_search(&topic).is_ok()
     }

@@ -1,6 +1,7 @@
 //! What members and the coordinator say to each other.
 
 use std::fmt;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use rollcast_engine::{Time, define_id};
@@ -16,9 +17,9 @@ define_id!(
 /// How a member introduces itself.
 #[derive(Clone, Debug)]
 pub(crate) struct Identity {
-    pub(crate) instance: Option<Arc<str>>,
+    pub(crate) instance: Option<Rc<str>>,
     /// The start of its member id: the instance id, or else the client id.
-    pub(crate) prefix: Arc<str>,
+    pub(crate) prefix: Rc<str>,
     /// The rest of its member id, which is new each time that it joins afresh.
     pub(crate) uuid: u64,
     pub(crate) settings: Arc<Consumer>,
@@ -36,14 +37,14 @@ pub(crate) struct Claims {
 }
 
 /// The offsets in a commit.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Positions {
     /// One for all these partitions, as a member has that keeps up.
     Level(Partitions, Time),
-    Each(Box<[(u32, Time)]>),
+    Each(Rc<[(u32, Time)]>),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Request {
     /// JoinGroup, with an identity if the member has no id. Its heartbeats pause.
     Join(Option<Box<Identity>>, Claims),
@@ -70,7 +71,7 @@ pub(crate) enum Request {
     Quiet(Time),
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Reply {
     /// The JoinGroup answer, with the generation.
     Joined(i64),

@@ -10,24 +10,19 @@ pub(crate) struct Partitions(Option<Rc<[u32]>>);
 impl Partitions {
     /// These partitions, which ascend.
     #[inline]
-    pub(crate) fn of(ascending: impl IntoIterator<Item = u32, IntoIter: Clone>) -> Self {
-        let mut partitions = ascending.into_iter();
-        // With the length known beforehand, it takes one allocation and not two.
-        let count = partitions.clone().count();
-        Self(
-            (count > 0)
-                .then(|| (0..count).map(|_| partitions.next().unwrap_or_default()).collect()),
-        )
+    pub(crate) fn of(ascending: impl IntoIterator<Item = u32>) -> Self {
+        collect(ascending, |partitions| partitions.into())
     }
 
     /// Those that are not in `except`.
     #[inline]
     pub(crate) fn without(&self, except: &Self) -> Self {
-        match difference(self, except).count() {
-            count if count == self.len() => self.clone(),
-            0 => Self::default(),
-            _ => Self::of(difference(self, except)),
+        if self.is_empty() || except.is_empty() {
+            return self.clone();
         }
+        let share_if_all =
+            |rest: &[u32]| if rest.len() == self.len() { self.clone() } else { rest.into() };
+        collect(difference(self, except), share_if_all)
     }
 
     /// Becomes `new`, and stays shared if it was that already.
@@ -61,11 +56,19 @@ impl From<&[u32]> for Partitions {
     }
 }
 
+/// Lends `partitions` as a slice, which for the usual few takes no allocation.
+#[inline]
+fn collect<T>(partitions: impl IntoIterator<Item = u32>, make: impl FnOnce(&[u32]) -> T) -> T {
+    let (mut partitions, mut few) = (partitions.into_iter(), [0; 32]);
+    let count = few.iter_mut().zip(&mut partitions).map(|(slot, next)| *slot = next).count();
+    if count < few.len() {
+        return make(&few[..count]);
+    }
+    make(&few.into_iter().chain(partitions).collect::<Vec<_>>())
+}
+
 /// The partitions of `all` that are not in `except`.
-pub(crate) fn difference<'a>(
-    all: &'a [u32],
-    except: &'a [u32],
-) -> impl Iterator<Item = u32> + Clone + 'a {
+pub(crate) fn difference<'a>(all: &'a [u32], except: &'a [u32]) -> impl Iterator<Item = u32> + 'a {
     let mut rest = except;
     all.iter().copied().filter(move |partition| {
         while let [first, later @ ..] = rest
@@ -78,5 +81,5 @@ pub(crate) fn difference<'a>(
 }
 
 pub(crate) fn intersects(a: &[u32], b: &[u32]) -> bool {
-    difference(a, b).count() < a.len()
+    a.iter().any(|partition| b.binary_search(partition).is_ok())
 }

@@ -8,6 +8,7 @@ use crate::settings::{Consumer, Protocol};
 
 /// Each field is documented in [`KafkaTiming`](crate::config::KafkaTiming). One that this client
 /// has no use for is zero.
+#[derive(Clone)]
 pub(crate) struct Timings {
     pub(crate) startup: Timing,
     pub(crate) shutdown: Timing,

@@ -39,6 +39,12 @@ impl Ledger {
         }
     }
 
+    /// Makes room for so many units, each with a queue of sends if they `have_queues`.
+    pub fn expect_units(&mut self, units: usize, have_queues: bool) {
+        self.units.reserve(units);
+        self.queues.reserve(if have_queues { units } else { 0 });
+    }
+
     /// Adds a namespace or topic.
     pub fn add_group(&mut self, name: Arc<str>) -> GroupId {
         self.groups.push((name, Integrals::default()))

@@ -59,6 +59,7 @@ impl Books {
         ] {
             cx.ledger.add(metric, 0.0);
         }
+        cx.ledger.expect_units(owners.len(), true);
         let accounts = bundles.iter().map(|(id, bundle)| {
             let (owner, rate) =
                 (owners[id].map(|owner| cx.owner(owner)), bundle.flow.rate_in * cx.traffic);

@@ -2,6 +2,9 @@ use rollcast_engine::{Id, Table};
 
 use crate::bundles::BundleId;
 
+/// Most brokers come to hold a few dozen bundles.
+const FIRST_CAPACITY: usize = 64;
+
 /// Who holds each bundle, and what each holder has. A bundle has at most one holder, and every
 /// operation takes constant time.
 pub(crate) struct Holdings<H> {
@@ -42,6 +45,9 @@ impl<H: Id + PartialEq> Holdings<H> {
         }
         if let Some(holder) = holder {
             let list = self.lists.entry(holder);
+            if list.capacity() == 0 {
+                list.reserve(FIRST_CAPACITY);
+            }
             self.places[bundle] = Some((holder, list.len() as u32));
             list.push(bundle);
         }

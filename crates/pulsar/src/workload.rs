@@ -225,7 +225,9 @@ impl Workload for Pulsar {
         let (settings, interval) = (&conf.shedding, conf.balancing.interval);
         let decides = match conf.balancing.shedder {
             // Smoothing covers nine tenths of a step in this many rounds.
-            ShedderKind::Threshold => interval.scaled((2.3 / (1.0 - settings.history)).min(60.0)),
+            ShedderKind::Threshold => {
+                interval.scaled((2.3 / (1.0 - settings.history.weight())).min(60.0))
+            }
             ShedderKind::Avg => interval * (u64::from(settings.low_hits) + 1),
             ShedderKind::Transfer => {
                 interval * (u64::from(settings.transfer_hits) + 2) + settings.cooldown

@@ -93,14 +93,14 @@ impl<'a, P: HasSetup, E> ContextOf<'a, P, E> {
     }
 
     /// Schedules an event that belongs to no process.
-    #[inline]
+    #[inline(always)]
     pub fn schedule(&mut self, at: Time, event: E) {
         self.queue.push(at, rank::WORLD, Event::Workload(event));
     }
 
     /// Schedules an event inside `process`. It is dropped if the process has died by then, and
     /// held while it is frozen.
-    #[inline]
+    #[inline(always)]
     pub fn schedule_in(&mut self, process: ProcessId, at: Time, event: E) {
         self.queue.push(at, rank::WORLD, Event::InProcess(TierId::MAIN, process, event));
     }

@@ -40,7 +40,7 @@ pub(crate) struct Tally {
     whole: Columns,
     groups: Vec<(Arc<str>, Columns)>,
     harms: BTreeMap<(Harm, Why), f64>,
-    causes: BTreeMap<Cause, f64>,
+    causes: Vec<f64>,
     triggers: [f64; Trigger::COUNT],
     move_reasons: [f64; Trigger::COUNT],
     waiting_for: Named<u32>,
@@ -66,8 +66,9 @@ impl Tally {
                 *self.harms.entry((harm, why)).or_default() += amount;
             }
         }
-        for &cause in Cause::ALL {
-            *self.causes.entry(cause).or_default() += scores.cause(cause);
+        self.causes.resize(Cause::COUNT, 0.0);
+        for (total, &cause) in self.causes.iter_mut().zip(Cause::ALL) {
+            *total += scores.cause(cause);
         }
         for &trigger in Trigger::ALL {
             self.triggers[trigger as usize] += scores.trigger(trigger);
@@ -155,7 +156,7 @@ impl Tally {
         let (runs, listed, tiers) = (f64::from(self.runs), simulation.causes(), simulation.tiers());
         let has_tiers = tiers.iter().filter(|tier| tier.replicas.is_some()).count() > 1;
         let tier_name = |why: Why| tiers[usize::from(why.tier.0)].kind.name;
-        let causes = self.causes.iter().map(|(cause, &total)| (cause, total));
+        let causes = Cause::ALL.iter().zip(self.causes.iter().copied());
         let causes = causes.filter(|&(cause, total)| total > 0.0 || listed.contains(cause));
         let by_trigger = |totals: [f64; Trigger::COUNT]| -> Named<f64> {
             let totals = Trigger::ALL.iter().zip(totals);

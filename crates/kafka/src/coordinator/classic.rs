@@ -13,23 +13,25 @@ impl Coordinator {
         &mut self,
         now: Time,
         member: MemberId,
-        identity: Option<Box<Identity>>,
-        claims: Claims,
+        identity: Option<&Identity>,
+        claims: &Claims,
     ) -> Result<(), Refusal> {
-        match &identity {
+        match identity {
             Some(identity) => self.admits(identity)?,
             None => drop(self.roster.find(member)?),
         }
         if self.state == State::Reconciling {
-            self.join_without_barrier(now, member, identity.map(|boxed| *boxed), &claims);
+            self.join_without_barrier(now, member, identity.cloned(), claims);
             return Ok(());
         }
         let (reason, seamless) = match identity {
-            Some(identity) => (Reason::Joined(member), self.seat_newcomer(now, member, *identity)),
+            Some(identity) => {
+                (Reason::Joined(member), self.seat_newcomer(now, member, identity.clone()))
+            }
             None => (Reason::Rejoined(member), false),
         };
         let seat = self.roster.seat_mut(member);
-        (seat.claims, seat.beating) = (claims, false);
+        (seat.claims, seat.beating) = (claims.clone(), false);
         if seamless {
             self.renew(now, member, false);
             self.out.push(Output::Reply(member, Reply::Joined(self.generation), self.write));
@@ -220,7 +222,7 @@ impl Coordinator {
     }
 
     fn vote(&self) -> Option<Assignor> {
-        self.roster.elect(|seat| self.roster.first_shared(&seat.identity.settings.assignors))
+        self.roster.elect()
     }
 
     fn park(&mut self, member: MemberId) {

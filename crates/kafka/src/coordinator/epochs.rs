@@ -114,7 +114,7 @@ impl Coordinator {
             self.rebalance(now, reason);
         } else {
             self.bump(reason);
-            self.tell(|seat| seat.progress.awaiting);
+            self.tell_awaiting();
         }
     }
 
@@ -176,8 +176,7 @@ impl Coordinator {
             self.targets.held_until = allowed;
             return self.arm(allowed);
         }
-        let vote = self.roster.elect(|seat| seat.identity.settings.remote_assignor);
-        let assignor = vote.unwrap_or(self.broker.assignors[0]);
+        let assignor = self.roster.elect_remote().unwrap_or(self.broker.assignors[0]);
         let targets = self.roster.assign(assignor, &self.topics, |seat| &seat.progress.target);
         let is_running = self.state == State::Reconciling;
         self.roster.for_each(|place, member, Seat { assigned, progress, .. }| {
@@ -250,6 +249,9 @@ impl Coordinator {
         }
         progress.epoch = self.targets.epoch;
         progress.awaiting = assigned.len() < progress.target.len();
+        if progress.awaiting && !self.targets.awaiting.contains(&member) {
+            self.targets.awaiting.push(member);
+        }
         has_grown
     }
 
@@ -263,7 +265,15 @@ impl Coordinator {
         for &partition in freed.iter() {
             self.targets.taken[partition as usize] = false;
         }
-        self.tell(|seat| seat.progress.awaiting);
+        self.tell_awaiting();
+    }
+
+    fn tell_awaiting(&mut self) {
+        let (roster, awaiting) = (&self.roster, &mut self.targets.awaiting);
+        awaiting.retain(|&member| roster.find(member).is_ok_and(|seat| seat.progress.awaiting));
+        awaiting.sort_by_key(|&member| roster.seat(member).member_id());
+        awaiting.dedup();
+        self.out.extend(awaiting.iter().map(|&member| Output::News(member)));
     }
 
     fn offer(&mut self, member: MemberId) {

@@ -24,7 +24,7 @@ pub(crate) enum Removal {
     Replaced,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Output {
     /// An answer, sent after this delay.
     Reply(MemberId, Reply, Span),

@@ -21,6 +21,7 @@ use rollcast_engine::{Draw, Span, Time};
 pub(crate) use self::message::{Awaited, Output, Reason, Removal};
 use self::roster::{Roster, Seat};
 use self::targets::Targets;
+use crate::mailbox::Mailbox;
 use crate::protocol::{Claims, Fatal, Identity, MemberId, Positions, Refusal, Reply, Request};
 use crate::sets::Partitions;
 use crate::settings::{Broker, Protocol};
@@ -46,7 +47,7 @@ pub(crate) struct Coordinator {
     queued: Vec<(MemberId, Request)>,
     targets: Targets,
     alarm: Time,
-    out: Vec<Output>,
+    out: Mailbox<Output>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,7 +94,7 @@ impl Coordinator {
             queued: Vec::new(),
             targets: Targets::default(),
             alarm: Time::NEVER,
-            out: Vec::new(),
+            out: Mailbox::default(),
         }
     }
 
@@ -121,7 +122,7 @@ impl Coordinator {
     }
 
     #[inline]
-    pub(crate) fn handle(&mut self, now: Time, member: MemberId, request: Request) {
+    pub(crate) fn handle(&mut self, now: Time, member: MemberId, request: &Request) {
         self.serve(now, member, request);
         if !self.queued.is_empty() {
             self.serve_queued(now);
@@ -137,18 +138,18 @@ impl Coordinator {
             self.queued.iter().position(|&(member, _)| !is_parked(&self.roster, member))
         {
             let (member, request) = self.queued.remove(place);
-            self.serve(now, member, request);
+            self.serve(now, member, &request);
         }
     }
 
-    fn serve(&mut self, now: Time, member: MemberId, request: Request) {
+    fn serve(&mut self, now: Time, member: MemberId, request: &Request) {
         let (seated, parked) =
             self.roster.find(member).map_or((false, false), |seat| (true, seat.parked));
-        match request {
+        match *request {
             Request::Commit { .. } | Request::Leave if parked => {
-                self.queued.push((member, request))
+                self.queued.push((member, request.clone()))
             }
-            Request::Commit { generation, offsets, awaited } => {
+            Request::Commit { generation, ref offsets, awaited } => {
                 let result = self.check_commit(member, generation);
                 if result.is_ok() {
                     self.accept_commit(now, member, offsets);
@@ -157,8 +158,8 @@ impl Coordinator {
                     self.reply(member, Reply::Committed(result));
                 }
             }
-            Request::Join(identity, claims) => {
-                if let Err(refusal) = self.join(now, member, identity, claims) {
+            Request::Join(ref identity, ref claims) => {
+                if let Err(refusal) = self.join(now, member, identity.as_deref(), claims) {
                     self.reply(member, Reply::Failed(refusal));
                 }
             }
@@ -171,12 +172,12 @@ impl Coordinator {
                 let result = self.heartbeat(now, member, generation);
                 self.answer_heartbeat(member, result);
             }
-            Request::Enter(identity) => {
-                let result = self.enter(now, member, *identity);
+            Request::Enter(ref identity) => {
+                let result = self.enter(now, member, Identity::clone(identity));
                 self.answer_heartbeat(member, result);
             }
-            Request::Confirm(owned) => {
-                let result = self.report(now, member, Some(&owned));
+            Request::Confirm(ref owned) => {
+                let result = self.report(now, member, Some(owned));
                 self.answer_heartbeat(member, result);
             }
             Request::Leave if seated => self.remove(now, member, Removal::Left),
@@ -231,17 +232,17 @@ impl Coordinator {
     }
 
     /// Moves what the coordinator has to say into `outputs`, which must be empty.
-    pub(crate) fn take_outputs(&mut self, outputs: &mut Vec<Output>) {
+    pub(crate) fn take_outputs(&mut self, outputs: &mut Mailbox<Output>) {
         std::mem::swap(&mut self.out, outputs);
     }
 
     /// A commit renews a classic member's session.
-    fn accept_commit(&mut self, now: Time, member: MemberId, offsets: Positions) {
+    fn accept_commit(&mut self, now: Time, member: MemberId, offsets: &Positions) {
         let seat = self.roster.seat_mut(member);
         if seat.is_classic() {
             seat.renewed = now;
         }
-        self.out.push(Output::Committed(offsets));
+        self.out.push(Output::Committed(offsets.clone()));
     }
 
     fn check_commit(&self, member: MemberId, generation: i64) -> Result<(), Refusal> {
@@ -258,7 +259,7 @@ impl Coordinator {
     }
 
     pub(crate) fn has_outputs(&self) -> bool {
-        !self.out.is_empty()
+        self.out.has_unread()
     }
 
     pub(crate) fn members(&self) -> impl Iterator<Item = MemberId> {
@@ -382,7 +383,9 @@ impl Coordinator {
             ]);
         }
         let previous = self.roster.replace(old, new, identity);
-        self.roster.seat_mut(new).progress.away = false;
+        let progress = &mut self.roster.seat_mut(new).progress;
+        progress.away = false;
+        self.targets.awaiting.extend(progress.awaiting.then_some(new));
         previous
     }
 
@@ -403,6 +406,7 @@ impl Coordinator {
         self.out.extend(members.map(|(member, _)| Output::Outdated(member)));
     }
 
+    #[inline(always)]
     fn reply(&mut self, member: MemberId, reply: Reply) {
         self.out.push(Output::Reply(member, reply, Span::ZERO));
     }

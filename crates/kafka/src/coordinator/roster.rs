@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::Arc;
+use std::rc::Rc;
 
 use rollcast_engine::{Span, Table, Time};
 
@@ -65,6 +65,10 @@ impl Seat {
         }
     }
 
+    pub(super) fn member_id(&self) -> (&str, u64) {
+        (&self.identity.prefix, self.identity.uuid)
+    }
+
     /// Its place in Java's hash order, which has nothing to do with the order of ids.
     pub(super) fn hash(&self) -> u64 {
         self.identity.uuid.rotate_left(32)
@@ -80,15 +84,20 @@ enum Entry {
     Replaced,
 }
 
+/// A count for each assignor.
+type Votes = [usize; Assignor::ALL.len()];
+
 #[derive(Default)]
 pub(super) struct Roster {
     entries: Table<MemberId, Entry>,
     /// In order of member id.
     order: Vec<MemberId>,
-    by_instance: BTreeMap<Arc<str>, MemberId>,
+    by_instance: BTreeMap<Rc<str>, MemberId>,
     classic: usize,
     /// How many classic members list each assignor.
-    support: [usize; Assignor::ALL.len()],
+    support: Votes,
+    /// How many members ask the coordinator for each of its own assignors.
+    remote_votes: Votes,
 }
 
 impl Roster {
@@ -148,11 +157,9 @@ impl Roster {
     }
 
     pub(super) fn insert(&mut self, member: MemberId, seat: Seat) {
-        fn id(seat: &Seat) -> (&str, u64) {
-            (&seat.identity.prefix, seat.identity.uuid)
-        }
         debug_assert!(self.find(member).is_err(), "{member:?} has a seat already");
-        let place = self.order.partition_point(|&other| id(self.seat(other)) < id(&seat));
+        let place =
+            self.order.partition_point(|&other| self.seat(other).member_id() < seat.member_id());
         self.order.insert(place, member);
         self.by_instance.extend(seat.identity.instance.clone().map(|instance| (instance, member)));
         self.count(&seat, 1);
@@ -194,6 +201,10 @@ impl Roster {
     }
 
     fn count(&mut self, seat: &Seat, sign: isize) {
+        if let Some(assignor) = seat.identity.settings.remote_assignor {
+            let votes = &mut self.remote_votes[assignor as usize];
+            *votes = votes.wrapping_add_signed(sign);
+        }
         if seat.is_classic() {
             self.classic = self.classic.wrapping_add_signed(sign);
             for &assignor in &seat.identity.settings.assignors {
@@ -208,14 +219,19 @@ impl Roster {
         assignors.iter().copied().find(|&assignor| self.support[assignor as usize] == self.classic)
     }
 
-    /// The assignor with the most votes, if anyone casts one.
-    pub(super) fn elect(&self, vote: impl Fn(&Seat) -> Option<Assignor>) -> Option<Assignor> {
-        let mut votes = [0; Assignor::ALL.len()];
-        for assignor in self.iter().filter_map(|(_, seat)| vote(seat)) {
+    /// The client's assignor that most members prefer, of those that all of them list.
+    pub(super) fn elect(&self) -> Option<Assignor> {
+        let mut votes = Votes::default();
+        let ballots = self.iter().map(|(_, seat)| &seat.identity.settings.assignors);
+        for assignor in ballots.filter_map(|listed| self.first_shared(listed)) {
             votes[assignor as usize] += 1;
         }
-        let standing = Assignor::ALL.into_iter().filter(|&assignor| votes[assignor as usize] > 0);
-        standing.max_by_key(|&assignor| votes[assignor as usize])
+        winner(&votes)
+    }
+
+    /// The coordinator's assignor that most members ask for, if any does.
+    pub(super) fn elect_remote(&self) -> Option<Assignor> {
+        winner(&self.remote_votes)
     }
 
     /// The longest that a rebalance waits for anyone.
@@ -251,4 +267,9 @@ impl Roster {
         all.sort_unstable();
         all.windows(2).all(|pair| pair[0] != pair[1])
     }
+}
+
+fn winner(votes: &Votes) -> Option<Assignor> {
+    let standing = Assignor::ALL.into_iter().filter(|&assignor| votes[assignor as usize] > 0);
+    standing.max_by_key(|&assignor| votes[assignor as usize])
 }

@@ -2,6 +2,8 @@
 
 use rollcast_engine::Time;
 
+use crate::protocol::MemberId;
+
 /// The state of the target assignment. Each member's part is in its seat.
 pub(super) struct Targets {
     /// The group epoch for which it was computed.
@@ -13,6 +15,8 @@ pub(super) struct Targets {
     pub(super) wants_heartbeat: bool,
     /// Whether each partition is assigned to someone, or still being revoked.
     pub(super) taken: Vec<bool>,
+    /// Every member that awaits part of its target, and some that no longer do.
+    pub(super) awaiting: Vec<MemberId>,
 }
 
 impl Default for Targets {
@@ -23,6 +27,7 @@ impl Default for Targets {
             held_until: Time::NEVER,
             wants_heartbeat: false,
             taken: Vec::new(),
+            awaiting: Vec::new(),
         }
     }
 }

@@ -30,6 +30,7 @@ impl Books {
             ledger.add_in(group, Metric::OverlapSeconds, 0.0);
             groups[topic as usize] = group;
         }
+        ledger.expect_units(partitions, false);
         let partitions = vec![Partition::default(); partitions];
         Self { groups, partitions, down: 0, opened: Vec::new(), handed: Vec::new() }
     }

@@ -17,7 +17,7 @@ mod strategies;
 mod traffic;
 mod windows;
 
-use std::collections::VecDeque;
+use std::rc::Rc;
 
 use rollcast_engine::{Span, Stream, Table, Time, define_id};
 use rollcast_kube::{ProcessId, Signal, SpecId, Template};
@@ -41,9 +41,10 @@ use crate::coordinator::{self, Coordinator};
 use crate::findings::{self, Case, Evidence};
 use crate::knobs;
 use crate::log::{Log, Offsets};
+use crate::mailbox::Mailbox;
 use crate::member::{self, Alarm, Input, Member};
 use crate::operations::{Action, KafkaActions, KafkaProcedures};
-use crate::profile::Spec;
+use crate::profile::{Profile, Spec};
 use crate::protocol::{MemberId, Request};
 use crate::topics::{MOST_PARTITIONS, Topics};
 
@@ -58,6 +59,7 @@ pub struct Kafka {
     /// `None` if the brokers and the controllers are ideal.
     brokers: Option<Box<Brokers>>,
     link: Link,
+    profiles: Table<SpecId, Option<Rc<Profile>>>,
     members: Table<MemberId, Resident>,
     processes: Table<ProcessId, Process>,
     /// The members that have not ended, oldest first.
@@ -69,10 +71,10 @@ pub struct Kafka {
     last_behind: Time,
     draws: Stream,
     utilisation_at_start: f64,
-    requests: VecDeque<(MemberId, Request)>,
+    requests: Mailbox<(MemberId, Request)>,
     alarms: Vec<(Time, Alarm)>,
-    member_outputs: Vec<member::Output>,
-    coordinator_outputs: Vec<coordinator::Output>,
+    member_outputs: Mailbox<member::Output>,
+    coordinator_outputs: Mailbox<coordinator::Output>,
 }
 
 define_id!(
@@ -209,6 +211,7 @@ impl Workload for Kafka {
     fn settled(cx: &mut Cx<'_>) -> Self {
         let demand = Demand::new(cx);
         let rates = demand.rates(false, cx);
+        let founders = cx.pods.live_count() * cx.plan.running().profile.concurrency as usize;
         let mut group = Self {
             groups: Table::default(),
             books: Books::new(rates.len(), cx.world(), cx.ledger),
@@ -216,7 +219,9 @@ impl Workload for Kafka {
             brokers: Brokers::new(&demand, cx),
             link: Link::default(),
             demand,
-            members: Table::default(),
+            profiles: Table::default(),
+            // A rollout replaces every member once.
+            members: Table::with_capacity(2 * founders),
             processes: Table::default(),
             live: Vec::new(),
             evidence: Evidence::default(),
@@ -224,10 +229,10 @@ impl Workload for Kafka {
             last_behind: Time::ZERO,
             draws: cx.draws.stream("kafka"),
             utilisation_at_start: 0.0,
-            requests: VecDeque::new(),
+            requests: Mailbox::default(),
             alarms: Vec::new(),
-            member_outputs: Vec::new(),
-            coordinator_outputs: Vec::new(),
+            member_outputs: Mailbox::default(),
+            coordinator_outputs: Mailbox::default(),
         };
         group.establish(cx);
         if cx.world().has_brokers {

@@ -1,6 +1,6 @@
 //! The application's process: it starts its members, and stops them or dies with them.
 
-use std::sync::Arc;
+use std::rc::Rc;
 
 use rollcast_engine::{Draw, Time};
 use rollcast_kube::{Death, ProcessId, Report};
@@ -99,7 +99,9 @@ impl Kafka {
 
     /// If their group is new, it has `committed` on every partition.
     fn create_members(&mut self, process: ProcessId, committed: Option<Time>, cx: &Cx<'_>) {
-        let profile = &cx.spec(process).profile;
+        let copy = || cx.spec(process).profile.unshared();
+        let profile = self.profiles.entry(cx.pods.process(process).spec).get_or_insert_with(copy);
+        let profile = profile.clone();
         let first = self.members.len() as u32;
         let random = self.draw(process, Purpose::Ids, cx).bits();
         let pod_uid = self.draws.at(u64::MAX - 2, cx.pods.process(process).pod.0.into()).bits();
@@ -112,19 +114,20 @@ impl Kafka {
         let client_id = consumer.client_id.as_ref().map(fill);
         let wake_up = profile.timing.wake_up.sample(self.draws.at(u64::MAX - 3, 0));
         for index in 0..profile.concurrency {
+            let number = index.to_string();
             // Spring numbers the ids that it is given, and the Java client its own default.
-            let numbered = |id: &str| -> Arc<str> { format!("{id}-{index}").into() };
-            let client_id = match &client_id {
+            let numbered = |id: &str| -> Rc<str> { [id, "-", &number].concat().into() };
+            let instance_id = instance_id.as_deref().map(numbered);
+            let id_prefix = instance_id.clone().unwrap_or_else(|| match &client_id {
                 Some(id) => numbered(id),
                 None if profile.is_librdkafka() => "rdkafka".into(),
                 None => numbered("consumer"),
-            };
+            });
             let (id, draw) = (MemberId(first + index), self.draw(process, Purpose::Members, cx));
-            let instance_id = instance_id.as_deref().map(numbered);
             let member = Member::new(
                 profile.clone(),
                 instance_id,
-                client_id,
+                id_prefix,
                 wake_up,
                 draw.fork(index.into()),
             );

@@ -43,12 +43,12 @@ impl Kafka {
         if !self.alarms.is_empty() {
             self.set_alarms(id, cx);
         }
-        if !self.member_outputs.is_empty() {
+        if self.member_outputs.has_unread() {
             self.hear_outputs(id, cx);
         }
     }
 
-    #[inline(never)]
+    #[inline]
     fn set_alarms(&mut self, member: MemberId, cx: &mut Cx<'_>) {
         for &(at, alarm) in &self.alarms {
             cx.schedule(at, Event(Timer::Member(member, alarm)));
@@ -59,7 +59,7 @@ impl Kafka {
     #[inline(never)]
     fn hear_outputs(&mut self, member: MemberId, cx: &mut Cx<'_>) {
         let mut outputs = std::mem::take(&mut self.member_outputs);
-        for output in outputs.drain(..) {
+        while let Some(output) = outputs.read() {
             self.hear_member(member, output, cx);
         }
         self.member_outputs = outputs;
@@ -68,21 +68,19 @@ impl Kafka {
     /// Delivers requests and answers until there are none.
     #[inline]
     pub(super) fn pump(&mut self, cx: &mut Cx<'_>) {
-        if !self.requests.is_empty() {
+        if self.requests.has_unread() {
             self.deliver_requests(cx);
         }
     }
 
     fn deliver_requests(&mut self, cx: &mut Cx<'_>) {
-        while let Some((member, request)) = self.requests.pop_front() {
-            let is_open = self.link.reach == Reach::Open;
-            let Some(request) = (if is_open { Some(request) } else { self.hold(member, request) })
-            else {
-                continue;
-            };
+        while let Some(&(member, ref request)) = self.requests.read() {
             let group = self.members[member].group;
-            self.groups[group].coordinator.handle(cx.now, member, request);
-            self.relay(group, cx);
+            let coordinator = &mut self.groups[group].coordinator;
+            if self.link.reach == Reach::Open || !self.link.hold(member, request, coordinator) {
+                coordinator.handle(cx.now, member, request);
+                self.relay(group, cx);
+            }
         }
     }
 
@@ -98,32 +96,34 @@ impl Kafka {
     fn hear_all_of_coordinator(&mut self, group: GroupKey, cx: &mut Cx<'_>) {
         let mut outputs = std::mem::take(&mut self.coordinator_outputs);
         self.groups[group].coordinator.take_outputs(&mut outputs);
-        for output in outputs.drain(..) {
+        while let Some(output) = outputs.read() {
             self.hear_coordinator(group, output, cx);
         }
         self.coordinator_outputs = outputs;
     }
 
     #[inline]
-    fn hear_member(&mut self, member: MemberId, output: Output, cx: &mut Cx<'_>) {
+    fn hear_member(&mut self, member: MemberId, output: &Output, cx: &mut Cx<'_>) {
         let process = self.members[member].process;
-        match output {
-            Output::Gained(partitions) => self.books.warm(cx.now, &partitions, member, cx.ledger),
-            Output::Serving(partitions) => self.see_serving(member, &partitions, cx),
-            Output::GainedAtOnce(partitions) => {
-                self.books.take_on(cx.now, &partitions, member, cx.ledger);
-                self.see_serving(member, &partitions, cx);
+        match *output {
+            Output::Gained(ref partitions) => {
+                self.books.warm(cx.now, partitions, member, cx.ledger)
             }
-            Output::Released(partitions, why) => self.see_release(member, partitions, why, cx),
-            Output::Poisoned(partitions, true) => {
+            Output::Serving(ref partitions) => self.see_serving(member, partitions, cx),
+            Output::GainedAtOnce(ref partitions) => {
+                self.books.take_on(cx.now, partitions, member, cx.ledger);
+                self.see_serving(member, partitions, cx);
+            }
+            Output::Released(ref partitions, why) => self.see_release(member, partitions, why, cx),
+            Output::Poisoned(ref partitions, true) => {
                 cx.note_of(process, || {
                     "meets a record that it cannot read, which blocks all its partitions".into()
                 });
-                self.books.block(cx.now, &partitions, member, cx.ledger);
+                self.books.block(cx.now, partitions, member, cx.ledger);
             }
-            Output::Poisoned(partitions, false) => self.see_serving(member, &partitions, cx),
-            Output::HeldUp(partitions, hold_up) => {
-                self.books.hold_up(cx.now, &partitions, member, hold_up, cx.ledger);
+            Output::Poisoned(ref partitions, false) => self.see_serving(member, partitions, cx),
+            Output::HeldUp(ref partitions, hold_up) => {
+                self.books.hold_up(cx.now, partitions, member, hold_up, cx.ledger);
                 self.see_load(member, hold_up, cx);
             }
             Output::HealthChanged => self.report_health(process, cx),
@@ -154,7 +154,7 @@ impl Kafka {
     fn see_release(
         &mut self,
         member: MemberId,
-        partitions: Partitions,
+        partitions: &Partitions,
         why: Release,
         cx: &mut Cx<'_>,
     ) {
@@ -167,17 +167,17 @@ impl Kafka {
         };
         let outage = Outage::of(why, owner, self.trigger);
         cx.note_of(process, || narration::release(why, partitions.len()));
-        self.pass_to_other_groups(member, &partitions, cx);
-        self.books.release(cx.now, &partitions, member, outage, cx.ledger);
+        self.pass_to_other_groups(member, partitions, cx);
+        self.books.release(cx.now, partitions, member, outage, cx.ledger);
         if outage.waits_for_owner() {
-            self.processes[process].left_behind.push((member, partitions));
+            self.processes[process].left_behind.push((member, partitions.clone()));
         }
     }
 
     #[inline]
-    fn hear_coordinator(&mut self, group: GroupKey, output: coordinator::Output, cx: &mut Cx<'_>) {
-        match output {
-            coordinator::Output::Reply(member, reply, delay) => {
+    fn hear_coordinator(&mut self, group: GroupKey, output: &coordinator::Output, cx: &mut Cx<'_>) {
+        match *output {
+            coordinator::Output::Reply(member, ref reply, delay) => {
                 self.drive(member, cx, |member, cx| member.receive(reply, delay, cx))
             }
             coordinator::Output::News(member) => self.drive(member, cx, Member::hear_news),
@@ -192,7 +192,9 @@ impl Kafka {
                 }
             }
             coordinator::Output::Outdated(member) => self.tell(member, Input::Outdated, cx),
-            coordinator::Output::Committed(offsets) => self.groups[group].offsets.commit(&offsets),
+            coordinator::Output::Committed(ref offsets) => {
+                self.groups[group].offsets.commit(offsets)
+            }
             coordinator::Output::Alarm(at) => {
                 cx.schedule(at.max(cx.now), Event(Timer::Coordinator(group)))
             }

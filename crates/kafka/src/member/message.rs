@@ -1,10 +1,9 @@
 //! What a member is told, and what it tells.
 
-use std::collections::VecDeque;
-
 use rollcast_engine::{Span, Time};
 
 use crate::log::{Log, Offsets};
+use crate::mailbox::Mailbox;
 use crate::protocol::{Fatal, MemberId, Request};
 use crate::sets::Partitions;
 
@@ -92,17 +91,17 @@ pub(crate) struct Context<'a> {
     /// Its group's offsets, for the requests that are implied: routine commits, and OffsetFetch.
     pub(crate) offsets: &'a mut Offsets,
     pub(crate) member: MemberId,
-    pub(crate) out: &'a mut Vec<Output>,
-    pub(crate) requests: &'a mut VecDeque<(MemberId, Request)>,
+    pub(crate) out: &'a mut Mailbox<Output>,
+    pub(crate) requests: &'a mut Mailbox<(MemberId, Request)>,
     pub(crate) alarms: &'a mut Vec<(Time, Alarm)>,
     /// Whether to schedule even the ticks that change nothing.
     pub(crate) every_tick: bool,
 }
 
 impl Context<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn send(&mut self, request: Request) {
-        self.requests.push_back((self.member, request));
+        self.requests.push((self.member, request));
     }
 
     #[inline]

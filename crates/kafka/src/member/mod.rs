@@ -21,7 +21,7 @@ mod reader;
 mod shortcuts;
 mod thread;
 
-use std::sync::Arc;
+use std::rc::Rc;
 
 use rollcast_engine::{Draw, Span, Time};
 
@@ -44,9 +44,9 @@ use crate::sets::{Partitions, difference};
 const CONNECT_TRIPS: u64 = 6;
 
 pub(crate) struct Member {
-    profile: Arc<Profile>,
-    instance: Option<Arc<str>>,
-    id_prefix: Arc<str>,
+    profile: Rc<Profile>,
+    instance: Option<Rc<str>>,
+    id_prefix: Rc<str>,
     jitter: Jitter,
     life: Life,
     freeze: Option<Freeze>,
@@ -81,15 +81,15 @@ struct NotBefore {
 
 impl Member {
     pub(crate) fn new(
-        profile: Arc<Profile>,
-        instance: Option<Arc<str>>,
-        client_id: Arc<str>,
+        profile: Rc<Profile>,
+        instance: Option<Rc<str>>,
+        id_prefix: Rc<str>,
         wake_up: Span,
         seed: Draw,
     ) -> Self {
         Self {
             profile,
-            id_prefix: instance.clone().unwrap_or(client_id),
+            id_prefix,
             instance,
             jitter: Jitter::new(seed, wake_up),
             life: Life::Running,
@@ -167,14 +167,14 @@ impl Member {
 
     /// An answer, which left the coordinator after `delay`.
     #[inline]
-    pub(crate) fn receive(&mut self, reply: Reply, delay: Span, cx: &mut Context<'_>) {
+    pub(crate) fn receive(&mut self, reply: &Reply, delay: Span, cx: &mut Context<'_>) {
         if self.has_ended() {
             return;
         }
         self.end_shortcut(cx);
         self.catch_up_on_commits(cx);
-        match reply {
-            Reply::Offered(partitions) => self.receive_offer(partitions, cx),
+        match *reply {
+            Reply::Offered(ref partitions) => self.receive_offer(partitions.clone(), cx),
             Reply::Rejected(refusal) => self.heed_refusal(refusal, cx),
             Reply::Committed(answer) => self.receive_commit_answer(answer, cx),
             Reply::Failed(_) => self.await_answer(reply, delay, cx),
@@ -317,8 +317,8 @@ impl Member {
     }
 
     #[inline]
-    fn await_answer(&mut self, reply: Reply, delay: Span, cx: &mut Context<'_>) {
-        self.classic.answer = Some(reply);
+    fn await_answer(&mut self, reply: &Reply, delay: Span, cx: &mut Context<'_>) {
+        self.classic.answer = Some(reply.clone());
         let arrival = delay + self.round_trip();
         self.wait(arrival, cx);
     }

@@ -37,7 +37,7 @@ pub(crate) enum Protocol {
     Consumer,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Consumer {
     pub(crate) protocol: Protocol,
     /// The broker's, under the consumer protocol. So is the heartbeat interval.

@@ -1,7 +1,7 @@
 //! One attempt to get back: look up, connect, wait for the topics. Any failure starts the next
 //! wait. A client sees only answers, never who owns what.
 
-use rollcast_engine::{Span, Ticker, Time};
+use rollcast_engine::{Draw, Span, Ticker, Time};
 use rollcast_kube::{self as kube, AddressId, ProcessId};
 
 use super::Clients;
@@ -184,7 +184,8 @@ impl Clients {
         if !self.reach_proxy(id, net) {
             return;
         }
-        let Some(entry) = self.entry(id, net) else { return };
+        let draw = self.draw_for(id, Purpose::Entry, net);
+        let Some(entry) = self.entry(id, draw, net) else { return };
         let bundle = id.bundle;
         let lookups = net.bundles[bundle].flow.topics * self.kind(id, net).share;
         books::count_lookups(lookups, net.cx);
@@ -196,15 +197,14 @@ impl Clients {
         let Some(queued) = brokers.enqueue(lookups, entry, net.cx) else {
             return self.fail(id, Span::ZERO, Blame::Nothing, net);
         };
-        let request = Request::FirstLookup(self.draw_for(id, Purpose::Entry, net).fork(0));
+        let request = Request::FirstLookup(draw.fork(0));
         let answer = brokers.answer(request, bundle, entry, &mut net.far_end());
         self.follow(id, entry, answer, queued, brokers, net);
     }
 
     /// The broker that the cohort's connection to the service URL reaches. It stays the same
     /// until that connection breaks. If there is none, the attempt is dealt with.
-    fn entry(&mut self, id: CohortId, net: &mut Network<'_, '_>) -> Option<ProcessId> {
-        let draw = self.draw_for(id, Purpose::Entry, net);
+    fn entry(&mut self, id: CohortId, draw: Draw, net: &mut Network<'_, '_>) -> Option<ProcessId> {
         let known = match self.cohorts[id].entry {
             Entry::Original => Some(ProcessId(draw.fork(1).below(self.first_brokers) as u32)),
             Entry::Broker(process) => Some(process),
@@ -361,12 +361,7 @@ impl Clients {
     }
 
     #[inline]
-    fn draw_for(
-        &self,
-        id: CohortId,
-        purpose: Purpose,
-        net: &Network<'_, '_>,
-    ) -> rollcast_engine::Draw {
+    fn draw_for(&self, id: CohortId, purpose: Purpose, net: &Network<'_, '_>) -> Draw {
         self.draw(id, net).fork(purpose as u64)
     }
 }

@@ -32,8 +32,6 @@ pub(crate) struct Meter {
     /// As of the reporter's tick at `smoothed_at`. Only the extensible manager reads it.
     pub(crate) smoothed: Option<Smoothed>,
     smoothed_at: Time,
-    /// The ticks that were last folded in, and their weight. It is mostly the same number.
-    last_fold: (u64, f64),
     usage_ticks: Ticker,
     stats_ticks: Ticker,
     report_ticks: Ticker,
@@ -95,7 +93,6 @@ impl Meters {
             stats: Stats::default(),
             smoothed: None,
             smoothed_at: report_ticks.last_at_or_before(cx.now),
-            last_fold: (0, 1.0),
             usage_ticks,
             stats_ticks,
             report_ticks,
@@ -271,11 +268,8 @@ impl Meter {
                 self.raw(conf),
                 (tick - self.smoothed_at).as_micros() / self.report_ticks.period().as_micros(),
             );
-            if self.last_fold.0 != steps {
-                self.last_fold = (steps, Smoothed::kept_after(steps, &conf.shedding));
-            }
             self.smoothed =
-                Some(self.smoothed.map_or(raw, |old| old.blended(raw, self.last_fold.1)));
+                Some(self.smoothed.map_or(raw, |old| old.towards(raw, steps, &conf.shedding)));
             self.smoothed_at = tick;
         }
     }

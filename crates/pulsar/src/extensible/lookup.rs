@@ -105,7 +105,7 @@ impl Ownership {
                 blocked().or(Some(Cause::Handoff))
             }
             Some(broker) if self.refuses_lookups(broker, env) => Some(Cause::MetadataOutage),
-            Some(broker) if self.seen_by(broker, bundle, env) != state => blocked(),
+            Some(broker) if self.is_behind(broker, bundle, env) => blocked(),
             Some(_) => None,
             None if facts.registry.at(holder).is_some() => Some(Cause::CrashRecovery),
             None if facts.registry.listed(Manager::Extensible).is_empty() => {
@@ -132,7 +132,15 @@ impl Ownership {
     }
 
     fn refuses_lookups(&self, broker: ProcessId, env: &Env<'_, '_>) -> bool {
-        env.conf(broker).channel.in_metadata_store && env.facts.store.is_lost(broker)
+        env.facts.store.is_lost(broker) && env.conf(broker).channel.in_metadata_store
+    }
+
+    /// Whether the broker has yet to see the bundle's present state.
+    #[inline]
+    fn is_behind(&self, broker: ProcessId, bundle: BundleId, env: &Env<'_, '_>) -> bool {
+        self.links.deaf_since(broker, env).is_some_and(|since| {
+            self.channel.state_as_of(bundle, since) != self.channel.record(bundle).state
+        })
     }
 
     #[inline]

@@ -1,8 +1,6 @@
 //! The channel in use: brokers write records, and act on those that they see.
 
-use std::collections::BTreeSet;
-
-use rollcast_engine::{Span, Stream, Table, Time};
+use rollcast_engine::{IdSet, Span, Stream, Table, Time};
 use rollcast_kube::{AddressId, ProcessId};
 use rollcast_ledger::Trigger;
 
@@ -26,8 +24,7 @@ pub(crate) struct Ownership {
     /// The version of each bundle's record that its holder has acted on, and which process did.
     acted: Table<BundleId, Option<(u32, ProcessId)>>,
     /// Bundles whose clients hang on a source, until it sees how the transfer ended.
-    fenced: BTreeSet<(ProcessId, BundleId)>,
-
+    fenced: Table<ProcessId, IdSet<BundleId>>,
     pub(super) random: Stream,
     pub(crate) closer: Closer,
 }
@@ -44,8 +41,7 @@ impl Ownership {
             writes: Vec::new(),
             free_slots: Vec::new(),
             acted: Table::default(),
-            fenced: BTreeSet::new(),
-
+            fenced: Table::default(),
             random: env.cx.draws.stream("pulsar.channel"),
             closer: Closer::new(env.cx.draws),
         };
@@ -159,8 +155,7 @@ impl Ownership {
         }
         if env.facts.brokers.state(broker) == cluster::State::Dead {
             self.links.forget(broker);
-
-            self.fenced.retain(|&(source, _)| source != broker);
+            *self.fenced.entry(broker) = IdSet::default();
         }
     }
 
@@ -212,10 +207,7 @@ impl Ownership {
             return;
         }
         let address = env.cx.pods.process(broker).address;
-        let fenced = self
-            .fenced
-            .range((broker, BundleId(0))..=(broker, BundleId(u32::MAX)))
-            .map(|&(_, bundle)| bundle);
+        let fenced = self.fenced.get(broker).into_iter().flat_map(IdSet::iter);
         let stale = env.facts.topics.hosted(broker).iter().copied();
         let stale =
             stale.filter(|&bundle| self.channel.record(bundle).state.holder() != Some(address));
@@ -345,7 +337,9 @@ impl Ownership {
             }
             State::Releasing { to, .. } => {
                 let fences = to.is_some() && env.conf(broker).channel.multi_phase;
-                self.fenced.extend(fences.then_some((broker, bundle)));
+                if fences {
+                    self.fenced.entry(broker).insert(bundle);
+                }
                 env.send(Message::Close { bundle, host: broker, trigger: record.reason, fences });
                 let closed = env.cx.now + self.closer.close(bundle, broker, env);
                 env.remind(broker, closed, ExtensibleTimer::Closed(broker, bundle));
@@ -362,7 +356,7 @@ impl Ownership {
         if is_leaving_host || !self.hears(host, record.force, env) {
             return;
         }
-        let was_fenced = self.fenced.remove(&(host, bundle));
+        let was_fenced = self.fenced.entry(host).remove(bundle);
         match record.state {
             State::Owned { by, .. } if was_fenced && !record.force => {
                 env.send(Message::Dismiss { bundle, host, redirect: Some(by) });

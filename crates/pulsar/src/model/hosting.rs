@@ -1,6 +1,7 @@
 //! A bundle's topics on their host, from the first request for them to their close.
 
 use rollcast_kube::ProcessId;
+use rollcast_ledger::Trigger;
 
 use super::state::{Pulsar, connect, lend, network};
 use crate::bundles::BundleId;
@@ -56,14 +57,23 @@ impl Pulsar {
         self.clients.load_failed(bundle, host, network!(self, cx));
     }
 
-    #[inline]
-    pub(super) fn close_topics(
+    /// `host` gives the bundle up. If it `fences`, its clients are not told yet.
+    #[inline(never)]
+    pub(super) fn close(
         &mut self,
         bundle: BundleId,
         host: ProcessId,
-        is_clean: bool,
+        trigger: Trigger,
+        fences: bool,
         cx: &mut Cx<'_>,
     ) {
+        self.close_topics(bundle, host, self.facts.brokers.is_running(host), cx);
+        self.evidence.closed(bundle, trigger, cx.now);
+        self.clients.close(bundle, host, trigger, fences, network!(self, cx));
+    }
+
+    #[inline]
+    fn close_topics(&mut self, bundle: BundleId, host: ProcessId, is_clean: bool, cx: &mut Cx<'_>) {
         if self.facts.topics.host(bundle) == Some(host) {
             self.facts.topics.close(bundle, host, &self.facts.bundles, cx);
             self.facts.stack.close_ledgers(bundle, is_clean, connect!(self, cx));

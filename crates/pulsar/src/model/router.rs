@@ -133,16 +133,14 @@ impl Pulsar {
         }
     }
 
+    #[inline(always)]
     pub(super) fn route(&mut self, message: Message, cx: &mut Cx<'_>) {
         let (Facts { bundles, brokers, registry, topics, meters, .. }, out) =
             (&mut self.facts, &mut self.outbox);
         match message {
             Message::Decided(bundle) => self.reconsider(bundle, cx),
             Message::Close { bundle, host, trigger, fences } => {
-                let is_clean = brokers.is_running(host);
-                self.close_topics(bundle, host, is_clean, cx);
-                self.evidence.closed(bundle, trigger, cx.now);
-                self.clients.close(bundle, host, trigger, fences, network!(self, cx));
+                self.close(bundle, host, trigger, fences, cx)
             }
             Message::Dismiss { bundle, host, redirect } => {
                 self.clients.dismiss(bundle, host, redirect, &mut self.managers, network!(self, cx))
@@ -268,7 +266,7 @@ impl Pulsar {
     #[inline(never)]
     fn disconnect(&mut self, process: ProcessId, trigger: Trigger, cx: &mut Cx<'_>) {
         for bundle in self.facts.topics.hosted(process).to_vec() {
-            self.route(Message::Close { bundle, host: process, trigger, fences: false }, cx);
+            self.close(bundle, process, trigger, false, cx);
         }
         if self.facts.brokers.silent_since(process).is_none() {
             self.clients.disconnect(process, network!(self, cx));

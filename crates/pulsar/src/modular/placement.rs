@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rollcast_engine::{Draw, Draws, Stream, Table};
+use rollcast_engine::{Draw, Draws, IdSet, Stream, Table};
 use rollcast_kube::ProcessId;
 use rollcast_ledger::GroupId;
 
@@ -28,8 +28,10 @@ pub(super) struct Placer {
 struct Memory {
     /// The refresh of the view that the preallocations have been through.
     as_of: u64,
-    /// Each preallocated bundle's broker and long-term rate.
-    preallocated: BTreeMap<BundleId, (ProcessId, f64)>,
+    /// Each preallocated bundle, with its broker and its long-term rate.
+    preallocated: Vec<(BundleId, ProcessId, f64)>,
+    /// The same bundles.
+    is_preallocated: IdSet<BundleId>,
     counts: BTreeMap<GroupId, Counts>,
     rates: Table<ProcessId, f64>,
     smoothed_usage: Table<ProcessId, Option<f64>>,
@@ -72,8 +74,8 @@ impl Placer {
     ) -> Option<ProcessId> {
         let memory = self.memories.entry(decider);
         memory.refresh(decider, view, leases, env);
-        if let Some(&(target, _)) = memory.preallocated.get(&bundle) {
-            return Some(target);
+        if memory.is_preallocated.contains(bundle) {
+            return memory.preallocated.iter().rfind(|row| row.0 == bundle).map(|row| row.1);
         }
         let target = self.choose(bundle, decider, None, view, leases, env)?;
         let rate = view.bundle_rate(bundle, &env.facts.bundles).unwrap_or(UNKNOWN_RATE);
@@ -151,19 +153,24 @@ impl Memory {
             return;
         }
         self.counts.clear();
-        let preallocated = std::mem::take(&mut self.preallocated);
-        preallocated.values().for_each(|&(target, _)| self.rates[target] = 0.0);
-        for (bundle, (target, rate)) in preallocated {
-            if leases.holder(bundle) == Some(decider)
+        for &(bundle, target, _) in &self.preallocated {
+            self.is_preallocated.remove(bundle);
+            self.rates[target] = 0.0;
+        }
+        let lasts = |&(bundle, target, _): &(BundleId, ProcessId, f64)| {
+            leases.holder(bundle) == Some(decider)
                 && view.report(target).is_some_and(|report| !report.has(bundle))
-            {
-                self.preallocate(bundle, target, rate, env);
-            }
+        };
+        let mut lasting: Vec<_> = self.preallocated.drain(..).filter(lasts).collect();
+        lasting.sort_unstable_by_key(|&(bundle, ..)| bundle);
+        for (bundle, target, rate) in lasting {
+            self.preallocate(bundle, target, rate, env);
         }
     }
 
     fn preallocate(&mut self, bundle: BundleId, target: ProcessId, rate: f64, env: &Env<'_, '_>) {
-        self.preallocated.insert(bundle, (target, rate));
+        self.preallocated.push((bundle, target, rate));
+        self.is_preallocated.insert(bundle);
         self.counts.entry(env.facts.bundles[bundle].namespace).or_default().add(target, 1);
         *self.rates.entry(target) += rate;
     }
@@ -215,8 +222,10 @@ impl Memory {
             let (usage, smoothed) =
                 (report.usage.weighted(conf.reports.weights), self.smoothed_usage.entry(broker));
             let old = smoothed.filter(|_| report.flow.rate() > 0.0).unwrap_or(usage);
-            total += *smoothed
-                .insert(conf.shedding.history * old + (1.0 - conf.shedding.history) * usage);
+            total += *smoothed.insert(
+                conf.shedding.history.weight() * old
+                    + (1.0 - conf.shedding.history.weight()) * usage,
+            );
         }
         let limit = total / candidates.len() as f64 - conf.balancing.usage_margin;
         prefer(candidates, |broker| {

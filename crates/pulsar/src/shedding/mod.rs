@@ -1,6 +1,7 @@
 //! The shedders: functions of the reported load and of their own history.
 
 mod avg;
+pub(crate) mod history;
 mod overload;
 mod shedder;
 mod threshold;

@@ -3,6 +3,8 @@
 use ordered_float::OrderedFloat;
 use rollcast_engine::Span;
 
+use super::history::History;
+
 /// A shedder of the modular load manager.
 pub trait Shedder {
     /// One round. `eligible` lists the bundles of the broker at an index that may be moved.
@@ -61,7 +63,7 @@ pub struct Proposal {
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub(crate) overloaded: f64,
-    pub(crate) history: f64,
+    pub(crate) history: History,
     pub(crate) threshold: f64,
     pub(crate) threshold_floor: f64,
     pub(crate) lower_boundary: bool,

@@ -38,7 +38,7 @@ impl Shedder for ThresholdShedder {
                 cover(goal, brokers, index, eligible, proposals);
             }
         };
-        let (usages, mean) = self.smooth(brokers, settings.history);
+        let (usages, mean) = self.smooth(brokers, settings.history.weight());
         if mean == 0.0 {
             return proposals;
         }
@@ -49,7 +49,7 @@ impl Shedder for ThresholdShedder {
         }
         if proposals.is_empty() && settings.lower_boundary {
             // Pulsar smooths a second time here.
-            let (usages, mean) = self.smooth(brokers, settings.history);
+            let (usages, mean) = self.smooth(brokers, settings.history.weight());
             let boundary = mean - settings.threshold;
             let donor = (0..brokers.len())
                 .filter(|&index| brokers[index].bundles >= 2 && usages[index] > boundary)

@@ -20,15 +20,7 @@ pub struct Smoothed {
 impl Smoothed {
     /// The figures after `steps` ticks that all read `sample`.
     pub fn towards(self, sample: Self, steps: u64, settings: &Settings) -> Self {
-        self.blended(sample, Self::kept_after(steps, settings))
-    }
-
-    /// The weight that old figures keep after `steps` ticks.
-    pub(crate) fn kept_after(steps: u64, settings: &Settings) -> f64 {
-        libm::pow(settings.history, steps as f64)
-    }
-
-    pub(crate) fn blended(self, sample: Self, kept: f64) -> Self {
+        let kept = settings.history.after(steps);
         Self {
             load: sample.load + (self.load - sample.load) * kept,
             throughput: sample.throughput + (self.throughput - sample.throughput) * kept,

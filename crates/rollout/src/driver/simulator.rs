@@ -240,17 +240,17 @@ impl<'p, W: Workload> Simulator<'p, W> {
         }
         self.around.ledger.close_all(now);
         self.workload.finish(&mut self.around.context());
-        let (events, most_pending) =
-            (self.around.queue.scheduled(), self.around.queue.most_pending());
-        let blank = Ledger::new(self.around.plan.outage_gap, false);
-        let (scores, mut timeline) = std::mem::replace(&mut self.around.ledger, blank).finish(now);
+        let Surroundings { plan, ref tiers, ledger, ref queue, .. } = self.around;
+        let (events, most_pending) = (queue.scheduled(), queue.most_pending());
+        let (scores, mut timeline) = ledger.finish(now);
         if let Some(timeline) = &mut timeline {
-            observer::name_pods(timeline, &self.around.tiers, |tier| tier_kind::<W>(tier).name);
+            observer::name_pods(timeline, tiers, |tier| tier_kind::<W>(tier).name);
         }
-        let mut findings = self.workload.findings(ending, &scores, self.scene());
+        let scene = Scene { now, plan, pods: &tiers[TierId::MAIN], tiers };
+        let mut findings = self.workload.findings(ending, &scores, scene);
         for (tier, observer) in self.observers.iter() {
             let name = (tier != TierId::MAIN).then(|| tier_kind::<W>(tier).name);
-            findings.extend(observer.probe_kills.finding(name, &self.around.tiers[tier]));
+            findings.extend(observer.probe_kills.finding(name, &tiers[tier]));
         }
         Outcome {
             scores,

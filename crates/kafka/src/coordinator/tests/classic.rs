@@ -340,8 +340,9 @@ fn new_partitions_wait_for_the_leaders_next_metadata_refresh() {
 #[test]
 fn one_alarm_serves_a_deadline_however_many_share_it_and_an_early_wake_does_nothing() {
     let mut coordinator = Bench::stable(false, &[]).coordinator;
-    coordinator.handle(Time::ZERO, A, Request::Quiet(Time::ZERO));
-    coordinator.handle(Time::ZERO, B, Request::Quiet(Time::ZERO));
+    coordinator.handle(Time::ZERO, A, &Request::Quiet(Time::ZERO));
+    coordinator.handle(Time::ZERO, B, &Request::Quiet(Time::ZERO));
     coordinator.wake(Time::from_secs(10));
-    assert_eq!(coordinator.out, [Output::Alarm(Time::from_secs(45))]);
+    assert_eq!(coordinator.out.read(), Some(&Output::Alarm(Time::from_secs(45))));
+    assert!(!coordinator.has_outputs());
 }

@@ -75,7 +75,7 @@ impl Bench {
             &self.coordinator.broker,
         );
         Identity {
-            instance: instance.map(Arc::from),
+            instance: instance.map(Into::into),
             prefix: instance.unwrap_or("member").into(),
             uuid: member.0.into(),
             settings: Arc::new(consumer.unwrap()),
@@ -103,7 +103,7 @@ impl Bench {
     }
 
     fn send(&mut self, member: MemberId, request: Request) -> Vec<(MemberId, Reply)> {
-        self.coordinator.handle(self.now, member, request);
+        self.coordinator.handle(self.now, member, &request);
         self.pass_to(self.now)
     }
 
@@ -147,12 +147,12 @@ impl Bench {
         self.said.clear();
         let mut replies = Vec::new();
         for _ in 0..100 {
-            let mut outputs = Vec::new();
+            let mut outputs = Mailbox::default();
             if self.coordinator.has_outputs() {
                 self.coordinator.take_outputs(&mut outputs);
             }
             assert!(!self.coordinator.has_outputs());
-            for output in outputs {
+            while let Some(output) = outputs.read().cloned() {
                 match output {
                     Output::Reply(member, reply, _) => replies.push((member, reply)),
                     Output::Alarm(at) => {

@@ -53,6 +53,7 @@ impl Reader {
     /// Takes this share of each partition's buffer, and returns how many records that is.
     fn take(&mut self, share: f64, log: &Log) -> f64 {
         self.has_backlog = share < 1.0;
+        self.slices.reserve(self.cursors.len());
         for cursor in self.cursors.iter_mut().filter(|cursor| cursor.offset == Offset::Known) {
             let step = (cursor.fetched - cursor.position).scaled(share).max(Span::TICK);
             let (from, to) = (cursor.position, cursor.fetched.min(cursor.position + step));

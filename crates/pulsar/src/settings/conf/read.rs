@@ -10,6 +10,7 @@ use crate::bundles::SplitLimits;
 use crate::settings::config::Manager;
 use crate::settings::release::Release;
 use crate::shedding;
+use crate::shedding::history::History;
 use crate::traffic::Usage;
 
 const SECOND: Span = Span::from_secs(1);
@@ -216,7 +217,11 @@ pub(super) fn shedding(
     let unload_share = if release == Release::V5 { 0.5 } else { 0.2 };
     Ok(shedding::Settings {
         overloaded: percent(reader, "loadBalancerBrokerOverloadedThresholdPercentage", 85.0)?,
-        history: reader.number("loadBalancerHistoryResourcePercentage", 0.9, 0.0..=1.0)?,
+        history: History::new(reader.number(
+            "loadBalancerHistoryResourcePercentage",
+            0.9,
+            0.0..=1.0,
+        )?),
         threshold: percent(reader, "loadBalancerBrokerThresholdShedderPercentage", 10.0)?,
         threshold_floor: MIB
             * reader.number("loadBalancerBundleUnloadMinThroughputThreshold", 10.0, 0.0..=LARGE)?,

@@ -339,7 +339,7 @@ impl Ledgers {
         match (previous.is_troubled(), state.is_troubled()) {
             (false, false) => return,
             (_, true) => _ = self.troubled.insert(id),
-            (true, false) => self.troubled.remove(id),
+            (true, false) => _ = self.troubled.remove(id),
         }
         let changed = Output::Changed(ledger.bundle);
         if previous.stall() != state.stall() && out.last() != Some(&changed) {

@@ -109,13 +109,13 @@ impl Draw {
 
     /// Standard normal, by the Box-Muller transform.
     pub fn normal(self) -> f64 {
-        self.normal_by(libm::log, libm::cos)
+        self.normal_by(libm::log, |turn| libm::cos(std::f64::consts::TAU * turn))
     }
 
+    /// `cos` takes a share of a full turn.
     #[inline]
-    pub(crate) fn normal_by(self, log: fn(f64) -> f64, cos: fn(f64) -> f64) -> f64 {
-        let radius = (-2.0 * log(self.unit())).sqrt();
-        radius * cos(std::f64::consts::TAU * self.fork(u64::MAX - 1).unit())
+    pub(crate) fn normal_by(self, log: impl Fn(f64) -> f64, cos: impl Fn(f64) -> f64) -> f64 {
+        (-2.0 * log(self.unit())).sqrt() * cos(self.fork(u64::MAX - 1).unit())
     }
 }
 

@@ -104,9 +104,18 @@ impl Timing {
 /// Spans are whole microseconds, so that matters only where the result is close to a half.
 #[expect(clippy::disallowed_methods, reason = "`libm` decides wherever platforms could differ")]
 fn log_normal(median: Span, sigma: f64, draw: Draw) -> Span {
-    let factor = (sigma * draw.normal_by(f64::ln, f64::cos)).exp();
+    let factor = (sigma * draw.normal_by(f64::ln, cos_of_turn)).exp();
     let [low, high] = [-PLATFORM_ERROR, PLATFORM_ERROR].map(|e| median.scaled(factor * (1.0 + e)));
     if low == high { low.min(Span::LONGEST) } else { portable_log_normal(median, sigma, draw) }
+}
+
+/// Within 1e-13, by the sine's Taylor series. It has no branch for a random angle to mispredict.
+#[inline]
+fn cos_of_turn(turn: f64) -> f64 {
+    let angle = std::f64::consts::TAU * ((turn - 0.5).abs() - 0.25);
+    let square = angle * angle;
+    let nest = |inner: f64, n: u8| 1.0 - inner * (square * (1.0 / f64::from(u16::from(n) * u16::from(n + 1))));
+    angle * [16, 14, 12, 10, 8, 6, 4, 2].into_iter().fold(1.0, nest)
 }
 
 #[cold]

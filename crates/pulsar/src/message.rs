@@ -132,20 +132,13 @@ pub(crate) enum Message {
 
     /// A starting broker has its session, and wants to be listed.
     Register(ProcessId),
-    Registered(ProcessId),
-    Serving(ProcessId),
     Deregister(ProcessId),
-    Deregistered(ProcessId),
     Resign(ProcessId),
-    LeaderGone(ProcessId),
-    Elected(ProcessId),
+    /// For the load manager that this broker runs.
+    Manager(ProcessId, News),
 
-    /// The three steps of a graceful stop, each announced when the one before is done.
-    Disable(ProcessId),
-    Disabled(ProcessId),
+    /// The last step of a graceful stop, after [`News::Disable`] and [`News::Disabled`].
     Drained(ProcessId),
-    /// It is this bundle's turn in its owner's drain.
-    DrainUnload(ProcessId, BundleId),
     Unloaded(ProcessId, BundleId),
     ConnectionsClosed(ProcessId),
     Exit {
@@ -188,11 +181,27 @@ pub(crate) enum Message {
     /// The bundle was seen over a limit, at this factor on its traffic, by this broker.
     Split(BundleId, f64, ProcessId),
 
-    StatsRefreshed(ProcessId),
-    Published(ProcessId),
     /// The broker's report is gone, so it publishes at its next tick, perhaps unsmoothed.
     Republish {
         process: ProcessId,
         resets: bool,
     },
+}
+
+/// What has happened to a broker, as its load manager hears it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum News {
+    Registered,
+    Serving,
+    Deregistered,
+    Elected,
+    LeaderGone,
+    /// A graceful stop begins.
+    Disable,
+    /// It is given no more bundles, so its drain can begin.
+    Disabled,
+    /// It is this bundle's turn in the drain.
+    DrainUnload(BundleId),
+    StatsRefreshed,
+    Published,
 }

@@ -4,7 +4,7 @@ use rollcast_engine::{Draws, Span, Stream, Table, Time};
 use rollcast_kube::{AddressId, Advertised, Phase, ProcessId, Report};
 use rollcast_ledger::Trigger;
 
-use crate::message::{Cx, Message, Outbox, Step, Timer};
+use crate::message::{Cx, Message, News, Outbox, Step, Timer};
 use crate::protocol::Reach;
 use crate::settings::Manager;
 use crate::store::{self, Store};
@@ -12,7 +12,7 @@ use crate::store::{self, Store};
 /// As in the chart's start script.
 const START_GUARD_PERIOD: Span = Span::from_secs(10);
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum State {
     /// Its ports are closed.
     Booting,
@@ -29,11 +29,10 @@ pub(crate) enum State {
     Closing,
     /// Still the third, with its clients' connections closed.
     Disconnected,
-    #[default]
     Dead,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Broker {
     state: State,
     manager: Manager,
@@ -42,6 +41,21 @@ struct Broker {
     startup: Span,
     listening_since: Time,
     died_at: Time,
+}
+
+const NEVER_STARTED: Broker = Broker {
+    state: State::Dead,
+    manager: Manager::Modular,
+    silent_since: None,
+    startup: Span::ZERO,
+    listening_since: Time::ZERO,
+    died_at: Time::ZERO,
+};
+
+impl Default for Broker {
+    fn default() -> Self {
+        NEVER_STARTED
+    }
 }
 
 pub(crate) struct Brokers {
@@ -190,7 +204,7 @@ impl Brokers {
                 self.changing.retain(|&other| other != process);
                 cx.report(process, Report::Serving(true));
                 cx.note_of(process, || "is registered, and serves".into());
-                out.push_back(Message::Serving(process));
+                out.push_back(Message::Manager(process, News::Serving));
             }
             Step::CloseConnections => {
                 *state = State::Disconnected;
@@ -212,7 +226,7 @@ impl Brokers {
                 self.overlaps += u32::from(self.changing.iter().any(is_starting));
                 self.all[process].state = State::Disabling;
                 self.changing.push(process);
-                out.push_back(Message::Disable(process));
+                out.push_back(Message::Manager(process, News::Disable));
             }
             State::Booting | State::Listening | State::Registered => {
                 out.push_back(Message::Exit {
@@ -277,8 +291,8 @@ impl Brokers {
     }
 
     #[inline]
-    fn get(&self, process: ProcessId) -> Broker {
-        self.all.get(process).copied().unwrap_or_default()
+    fn get(&self, process: ProcessId) -> &Broker {
+        self.all.get(process).unwrap_or(&NEVER_STARTED)
     }
 }
 

@@ -8,7 +8,7 @@ use rollcast_rollout::findings::counted;
 
 use crate::books;
 use crate::bundles::BundleId;
-use crate::message::{Cx, Message, Outbox, Timer};
+use crate::message::{Cx, Message, News, Outbox, Timer};
 
 /// The rate limiter saves up permits for this long.
 const BURST: Span = Span::from_secs(1);
@@ -145,7 +145,7 @@ impl Drain {
         match turns.pop() {
             Some(Turn::Bundle(bundle)) => {
                 self.activity = Activity::Unloads(bundle);
-                out.push_back(Message::DrainUnload(process, bundle));
+                out.push_back(Message::Manager(process, News::DrainUnload(bundle)));
             }
             Some(Turn::Internal(span)) => {
                 self.wait(process, Activity::UnloadsInternal, cx.now + span, cx)

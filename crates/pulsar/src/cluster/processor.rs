@@ -6,7 +6,6 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use ordered_float::OrderedFloat;
 use rollcast_engine::{Span, Time};
 
 /// `J` names a job: some loads that begin together, and need the same work each.
@@ -17,8 +16,9 @@ pub(super) struct Processor<J> {
     attained: f64,
     running: i64,
     next_end: Option<Time>,
-    /// Each job with the `attained` at which it ends, and its number of loads.
-    jobs: BinaryHeap<Reverse<(OrderedFloat<f64>, J, u32)>>,
+    /// Each job with the `attained` at which it ends, and its number of loads. That is never
+    /// negative, so its bits sort as it does, and faster.
+    jobs: BinaryHeap<Reverse<(u64, J, u32)>>,
 }
 
 impl<J: Ord> Default for Processor<J> {
@@ -41,7 +41,7 @@ impl<J: Ord> Processor<J> {
         }
         self.clock = self.clock.max(from);
         self.running += i64::from(loads);
-        self.jobs.push(Reverse((OrderedFloat(self.attained + work), job, loads)));
+        self.jobs.push(Reverse(((self.attained + work).to_bits(), job, loads)));
         self.plan();
     }
 
@@ -54,16 +54,16 @@ impl<J: Ord> Processor<J> {
     #[inline]
     pub(super) fn take_ended(&mut self, now: Time) -> Option<J> {
         self.clock = self.next_end.filter(|&end| end <= now)?;
-        let Reverse((OrderedFloat(ends), job, loads)) = self.jobs.pop()?;
+        let Reverse((ends, job, loads)) = self.jobs.pop()?;
         self.running -= i64::from(loads);
-        self.attained = ends;
+        self.attained = f64::from_bits(ends);
         self.plan();
         Some(job)
     }
 
     fn plan(&mut self) {
-        self.next_end = self.jobs.peek().map(|Reverse((OrderedFloat(ends), ..))| {
-            let left = (ends - self.attained).max(0.0) * self.running as f64;
+        self.next_end = self.jobs.peek().map(|&Reverse((ends, ..))| {
+            let left = (f64::from_bits(ends) - self.attained).max(0.0) * self.running as f64;
             self.clock + Span::from_secs_f64(left)
         });
     }

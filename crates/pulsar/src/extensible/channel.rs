@@ -100,11 +100,15 @@ struct Row {
     previous_owner: Option<(AddressId, Time)>,
 }
 
+const UNWRITTEN: Row = Row {
+    record: Record { state: State::Init, version: 0, force: false, reason: Trigger::Crash },
+    written_at: Time::from_micros(i64::MIN),
+    previous_owner: None,
+};
+
 impl Default for Row {
     fn default() -> Self {
-        let record =
-            Record { state: State::Init, version: 0, force: false, reason: Trigger::Crash };
-        Self { record, written_at: Time::from_micros(i64::MIN), previous_owner: None }
+        UNWRITTEN
     }
 }
 
@@ -130,7 +134,7 @@ impl Channel {
 
     /// The state as a broker has it that has read nothing since `time`.
     pub(super) fn state_as_of(&self, bundle: BundleId, time: Time) -> State {
-        match self.row(bundle) {
+        match *self.row(bundle) {
             Row { record, written_at, .. } if written_at <= time => record.state,
             Row { previous_owner: Some((by, until)), .. } if until > time => {
                 State::Owned { by, from: None }
@@ -184,8 +188,8 @@ impl Channel {
     }
 
     #[inline]
-    fn row(&self, bundle: BundleId) -> Row {
-        self.rows.get(bundle).copied().unwrap_or_default()
+    fn row(&self, bundle: BundleId) -> &Row {
+        self.rows.get(bundle).unwrap_or(&UNWRITTEN)
     }
 }
 

@@ -11,7 +11,7 @@ use super::ownership::Ownership;
 use super::view::Pool;
 use crate::bundles::BundleId;
 use crate::env::Env;
-use crate::message::{ExtensibleTimer, Message};
+use crate::message::{ExtensibleTimer, Message, News};
 use crate::settings::{Manager, Release, SYSTEM_NAMESPACE};
 
 // These waits are fixed in Pulsar's source.
@@ -108,7 +108,7 @@ impl Stops {
                         .into_iter()
                         .filter(|_| is_connected),
                 );
-                return env.send(Message::Disabled(broker));
+                return env.send(Message::Manager(broker, News::Disabled));
             }
             None => return,
         };

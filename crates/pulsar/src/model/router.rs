@@ -8,7 +8,7 @@ use super::state::{Pulsar, connect, lend, network};
 use crate::bundles::BundleId;
 use crate::cluster::Facts;
 use crate::extensible::Extensible;
-use crate::message::{Cx, Message, Timer};
+use crate::message::{Cx, Message, News, Timer};
 use crate::settings::Manager;
 use crate::store;
 
@@ -17,18 +17,11 @@ impl Pulsar {
     #[inline]
     pub(crate) fn deliver(&mut self, cx: &mut Cx<'_>) {
         loop {
-            let mut all_changed = false;
             while let Some(message) = self.outbox.pop_front() {
-                match message {
-                    // One look at every bundle, once the others are through, answers any number.
-                    Message::ChangedAll => all_changed = true,
-                    Message::Changed(bundle) => {
-                        self.clients.account(bundle, &self.managers, network!(self, cx))
-                    }
-                    _ => self.route(message, cx),
-                }
+                self.route(message, cx);
             }
-            if !all_changed {
+            // One look at every bundle, once the messages are through, answers any number.
+            if !std::mem::take(&mut self.all_changed) {
                 return self.post_strains(cx);
             }
             for bundle in self.clients.down().collect::<Vec<_>>() {
@@ -184,64 +177,46 @@ impl Pulsar {
                 cx.report(process, Report::Exited);
                 self.end(process, session, trigger, cx);
             }
-            _ => self.route_to_manager(message, cx),
+            Message::Manager(process, news) => self.tell_manager(process, news, cx),
+            Message::Changed(bundle) => {
+                self.clients.account(bundle, &self.managers, network!(self, cx))
+            }
+            Message::ChangedAll => self.all_changed = true,
         }
     }
 
-    /// The messages that the load manager of the broker in question deals with.
     #[inline(never)]
-    fn route_to_manager(&mut self, message: Message, cx: &mut Cx<'_>) {
+    fn tell_manager(&mut self, process: ProcessId, news: News, cx: &mut Cx<'_>) {
         use Manager::{Extensible as Ext, Modular};
-        use Message as M;
-        let (M::Registered(process)
-        | M::Serving(process)
-        | M::Deregistered(process)
-        | M::LeaderGone(process)
-        | M::Elected(process)
-        | M::Disable(process)
-        | M::Disabled(process)
-        | M::DrainUnload(process, _)
-        | M::StatsRefreshed(process)
-        | M::Published(process)) = message
-        else {
-            unreachable!("{message:?} is for no load manager");
-        };
+        use News::*;
         let manager = self.facts.brokers.manager(process);
-        if let M::Disabled(_) = message {
+        if let Disabled = news {
             self.facts.brokers.begin_drain(process);
         }
         let (modular, extensible, env) =
             (&mut self.managers.modular, &mut self.managers.extensible, lend!(self, cx));
-        match (message, manager) {
-            (M::Registered(_) | M::Published(_), Modular) => modular.published(process, env),
-            (M::Published(_), Ext) => extensible.table.published(process, env),
-            (M::StatsRefreshed(_), Ext) => extensible.table.stats_refreshed(process, env),
-            (M::Serving(_), Ext) => extensible.table.serving(process, env),
-            (M::Deregistered(_), Modular) => modular.deregistered(process, env),
-            (M::Deregistered(_), Ext) => {
-                extensible.suspect(env.cx.pods.process(process).address, env)
-            }
-            (M::Elected(_), Modular) => {
-                modular.lead(process, env.conf(process).balancing.interval, env)
-            }
-            (M::Elected(_), Ext) => extensible.lead(process, env),
-            (M::LeaderGone(_), Modular) => modular.stop_leading(),
-            (M::LeaderGone(_), Ext) => extensible.stop_leading(process, env),
-            (M::Disable(_), Modular) => modular.disable(process, env),
-            (M::Disable(_), Ext) => extensible.disable(process, env),
-            (M::Disabled(_), Modular) => {
-                self.drains.begin(process, modular.turns(process, env), env.cx)
-            }
-            (M::Disabled(_), Ext) => self.drains.begin(process, Extensible::turns(), env.cx),
-            (M::DrainUnload(_, bundle), _) => modular.drain(bundle, process, env),
+        match (news, manager) {
+            (Registered | Published, Modular) => modular.published(process, env),
+            (Published, Ext) => extensible.table.published(process, env),
+            (StatsRefreshed, Ext) => extensible.table.stats_refreshed(process, env),
+            (Serving, Ext) => extensible.table.serving(process, env),
+            (Deregistered, Modular) => modular.deregistered(process, env),
+            (Deregistered, Ext) => extensible.suspect(env.cx.pods.process(process).address, env),
+            (Elected, Modular) => modular.lead(process, env.conf(process).balancing.interval, env),
+            (Elected, Ext) => extensible.lead(process, env),
+            (LeaderGone, Modular) => modular.stop_leading(),
+            (LeaderGone, Ext) => extensible.stop_leading(process, env),
+            (Disable, Modular) => modular.disable(process, env),
+            (Disable, Ext) => extensible.disable(process, env),
+            (Disabled, Modular) => self.drains.begin(process, modular.turns(process, env), env.cx),
+            (Disabled, Ext) => self.drains.begin(process, Extensible::turns(), env.cx),
+            (DrainUnload(bundle), _) => modular.drain(bundle, process, env),
+            (StatsRefreshed | Serving, Modular) | (Registered, Ext) => {}
+        }
+        match news {
+            Registered => self.clients.release_held(process, network!(self, cx)),
+            Serving | Deregistered | Elected | LeaderGone => self.outbox.push_back(Message::ChangedAll),
             _ => {}
-        }
-        if let M::Registered(_) = message {
-            self.clients.release_held(process, network!(self, cx));
-        }
-        if matches!(message, M::Serving(_) | M::Deregistered(_) | M::Elected(_) | M::LeaderGone(_))
-        {
-            self.outbox.push_back(M::ChangedAll);
         }
     }
 

@@ -28,6 +28,8 @@ pub struct Pulsar {
     pub(crate) evidence: Evidence,
     pub(crate) monitoring: Stream,
     pub(crate) outbox: Outbox,
+    /// Every bundle that is down is to be looked at again.
+    pub(super) all_changed: bool,
 }
 
 impl Pulsar {
@@ -82,6 +84,7 @@ impl Pulsar {
             awaiting_store: Vec::new(),
             evidence: Evidence::default(),
             outbox,
+            all_changed: false,
         };
         model.post_strains(cx);
         model

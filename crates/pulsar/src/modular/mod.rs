@@ -18,7 +18,7 @@ use crate::closer::Closer;
 use crate::cluster::{State, Switch, Turn};
 use crate::env::Env;
 use crate::holdings::Holdings;
-use crate::message::{Message, ModularTimer, Timer};
+use crate::message::{Message, News, ModularTimer, Timer};
 use crate::protocol::Answer;
 use crate::settings::{Manager, Release};
 
@@ -227,7 +227,7 @@ impl Modular {
             ModularTimer::Deregister(broker) => {
                 env.out
                     .extend(env.facts.is_connected(broker).then_some(Message::Deregister(broker)));
-                env.send(Message::Disabled(broker));
+                env.send(Message::Manager(broker, News::Disabled));
             }
             ModularTimer::Closed(broker, bundle) if !env.facts.is_connected(broker) => {
                 await_store(broker, timer, env);

@@ -85,6 +85,23 @@ fn a_kill_in_a_backlog_cuts_one_batch_whether_or_not_batches_are_taken_as_one() 
 }
 
 #[test]
+fn no_batch_exceeds_max_poll_records_where_a_backlog_spans_a_change_of_traffic() {
+    // A full batch takes 50 s of the 60 s allowed. The surge's records lie twenty times as dense.
+    let backlog = Trial::new("kafka: {replicas: 1, topics: [{name: t, msg_rate: 2}]}")
+        .set("kafka.timing.record=100ms")
+        .set("kafka.consumer.max.poll.interval.ms=60000")
+        .suffering("{at: 0s, surge: 20, for: 100s}");
+    for library in ["java", "librdkafka"] {
+        assert_always(
+            &backlog.set(format!("kafka.app.client={library}")).run(3),
+            Rebalances,
+            0.0,
+            0.0,
+        );
+    }
+}
+
+#[test]
 fn a_group_with_capacity_to_spare_settles_however_its_batches_fall() {
     let uneven = group()
         .set("kafka.topics[orders].msg_rate=1500")

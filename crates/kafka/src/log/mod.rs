@@ -136,6 +136,12 @@ impl Log {
         self.history.records(partition, self.rate(partition), from, to)
     }
 
+    /// The offset that lies this `share` of the way through the records between two others.
+    #[inline]
+    pub(crate) fn part_way(&self, partition: u32, from: Time, to: Time, share: f64) -> Time {
+        self.history.part_way(partition, self.rate(partition), from..to, share)
+    }
+
     #[inline]
     pub(crate) fn topic(&self, partition: u32) -> u32 {
         self.partitions[partition as usize].topic

@@ -31,7 +31,8 @@ impl Reader {
         }
         let step = pace.records_in(series.min(PROMPT));
         let in_series = if series > PROMPT && pace.has_short_batches() {
-            pace.records_in(series).min(buffered - step)
+            // A part of a batch would leave exactly one poll's worth, which rounding calls low or not.
+            pace.records_in(series).min(buffered - buffered % pace.max_records() - step)
         } else {
             0.0
         };
@@ -55,10 +56,11 @@ impl Reader {
         self.has_backlog = share < 1.0;
         self.slices.reserve(self.cursors.len());
         for cursor in self.cursors.iter_mut().filter(|cursor| cursor.offset == Offset::Known) {
-            let step = (cursor.fetched - cursor.position).scaled(share).max(Span::TICK);
-            let (from, to) = (cursor.position, cursor.fetched.min(cursor.position + step));
+            let Cursor { partition, position: from, fetched, .. } = *cursor;
+            let to =
+                log.part_way(partition, from, fetched, share).max(from + Span::TICK).min(fetched);
             cursor.position = to;
-            self.slices.push(Slice { partition: cursor.partition, from, to, drain: 0.0 });
+            self.slices.push(Slice { partition, from, to, drain: 0.0 });
         }
         self.slices.iter().map(|slice| log.records(slice.partition, slice.from, slice.to)).sum()
     }
@@ -145,7 +147,7 @@ impl Reader {
         self.stop_draining(now, log);
         for mut slice in self.slices.drain(..) {
             if share < 1.0 {
-                slice.to = slice.from + (slice.to - slice.from).scaled(share);
+                slice.to = log.part_way(slice.partition, slice.from, slice.to, share);
             }
             if share > 0.0 {
                 process(now, &slice, batch.records_from, log, profile);

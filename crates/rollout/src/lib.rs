@@ -21,6 +21,7 @@ mod procedure;
 mod setup;
 mod sizes;
 mod strategy;
+mod surroundings;
 mod tiers;
 mod verb;
 mod workload;
@@ -41,6 +42,7 @@ pub use procedure::{
 pub use setup::{HasSetup, Setup};
 pub use sizes::{Bandwidth, Bytes};
 pub use strategy::{ByHand, PodStrategy, Strategy, View};
+pub use surroundings::Surroundings;
 pub use tiers::{ByTier, MOST_PODS, NoTiers, TierKind, Tiers};
 pub use verb::{ActionKeys, Site, Verb};
 pub use workload::Workload;

@@ -10,6 +10,8 @@ mod network;
 mod newcomers;
 mod outages;
 mod proxied;
+#[cfg(test)]
+mod tests;
 
 use cohorts::{Blame, Cohort, Cohorts, State};
 pub(crate) use network::{Network, Service};

@@ -8,3 +8,5 @@ mod state;
 
 pub use state::Pulsar;
 pub(crate) use state::connect;
+#[cfg(test)]
+pub(crate) use state::network;

@@ -215,7 +215,9 @@ impl Pulsar {
         }
         match news {
             Registered => self.clients.release_held(process, network!(self, cx)),
-            Serving | Deregistered | Elected | LeaderGone => self.outbox.push_back(Message::ChangedAll),
+            Serving | Deregistered | Elected | LeaderGone => {
+                self.outbox.push_back(Message::ChangedAll)
+            }
             _ => {}
         }
     }

@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
-use rollcast_engine::{Draws, Queue, Rank, Time};
-use rollcast_kube::{self as kube, Cluster, Input, Life, Output, ProcessId, Report, Signal, Slot};
+use rollcast_engine::{Draws, Rank, Time};
+use rollcast_kube::{self as kube, Cluster, Input, Life, Output, ProcessId, Signal, Slot};
 use rollcast_ledger::{Ledger, TierId};
 
 use super::observer::{self, Observer};
@@ -13,6 +13,7 @@ use crate::model::tier_kind;
 use crate::outcome::{Ending, Outcome, Run};
 use crate::placement::Placement;
 use crate::plan::Plan;
+use crate::surroundings::Surroundings;
 use crate::tiers::ByTier;
 use crate::workload::Workload;
 
@@ -34,18 +35,6 @@ pub(super) struct Simulator<'p, W: Workload> {
     reconcile_due: ByTier<bool>,
 }
 
-/// What a [`Context`] borrows.
-struct Surroundings<'p, W: Workload> {
-    plan: &'p Plan<W>,
-    tiers: ByTier<Cluster>,
-    ledger: Ledger,
-    draws: Draws,
-    traffic: f64,
-    every_tick: bool,
-    queue: Queue<Event<W::Event>>,
-    reports: Vec<(TierId, ProcessId, Report)>,
-}
-
 type Whom = (TierId, ProcessId);
 
 enum Held<E> {
@@ -53,39 +42,9 @@ enum Held<E> {
     Event(E),
 }
 
-impl<W: Workload> Surroundings<'_, W> {
-    #[inline]
-    fn context(&mut self) -> Context<'_, W> {
-        Context {
-            now: self.queue.now(),
-            plan: self.plan,
-            pods: &self.tiers[TierId::MAIN],
-            tiers: &self.tiers,
-            ledger: &mut self.ledger,
-            draws: &self.draws,
-            traffic: self.traffic,
-            every_tick: self.every_tick,
-            queue: &mut self.queue,
-            reports: &mut self.reports,
-        }
-    }
-}
-
 impl<'p, W: Workload> Simulator<'p, W> {
     pub(super) fn new(plan: &'p Plan<W>, run: Run) -> Self {
-        let draws = Draws::new(run.seed, run.index);
-        let mut around = Surroundings {
-            plan,
-            tiers: plan.catalogs().map(|tier, catalog| {
-                Cluster::settled(catalog.clone(), plan.replicas()[tier], &draws)
-            }),
-            ledger: Ledger::new(plan.outage_gap, run.timeline),
-            draws,
-            traffic: plan.traffic.factor_at(Time::ZERO),
-            every_tick: run.every_tick,
-            queue: Queue::default(),
-            reports: Vec::new(),
-        };
+        let mut around = Surroundings::settled(plan, run);
         let mut simulator = Self {
             observers: around.tiers.map(|tier, pods| {
                 let last = plan.phases().iter().rfind(|phase| !phase.is_rollback);

@@ -17,7 +17,7 @@ pub(super) enum Reach {
 }
 
 #[derive(Default)]
-pub(super) struct Link {
+pub(super) struct CoordinatorLink {
     pub(super) reach: Reach,
     /// Requests that members keep retrying, oldest first.
     pub(super) held: Vec<(MemberId, Request)>,
@@ -25,7 +25,7 @@ pub(super) struct Link {
     pub(super) waiting: BTreeSet<MemberId>,
 }
 
-impl Link {
+impl CoordinatorLink {
     /// Keeps a request that `coordinator` cannot serve now. Returns whether it did.
     #[cold]
     pub(super) fn hold(

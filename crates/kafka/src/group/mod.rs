@@ -31,7 +31,7 @@ use self::books::Books;
 pub use self::brokers::Admin;
 use self::brokers::Brokers;
 use self::demand::Demand;
-use self::link::{Link, Reach};
+use self::link::{CoordinatorLink, Reach};
 use self::process::Process;
 use crate::cluster::check_needs;
 use crate::cluster::config::KafkaTiers;
@@ -58,7 +58,7 @@ pub struct Kafka {
     demand: Demand,
     /// `None` if the brokers and the controllers are ideal.
     brokers: Option<Box<Brokers>>,
-    link: Link,
+    link: CoordinatorLink,
     profiles: Table<SpecId, Option<Rc<Profile>>>,
     members: Table<MemberId, Resident>,
     processes: Table<ProcessId, Process>,
@@ -217,7 +217,7 @@ impl Workload for Kafka {
             books: Books::new(rates.len(), cx.world(), cx.ledger),
             log: Log::new(&demand.layout.topic_of, rates, cx.ledger.timeline().is_some()),
             brokers: Brokers::new(&demand, cx),
-            link: Link::default(),
+            link: CoordinatorLink::default(),
             demand,
             profiles: Table::default(),
             // A rollout replaces every member once.

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::jobs::Job;
-use super::reply::{Problem, Watch};
+use super::reply::{Problem, RunCounter};
 use super::start::Start;
 use super::workspace::Workspace;
 
@@ -47,11 +47,11 @@ enum Action {
 }
 
 impl Request {
-    pub(crate) fn answer(&self, start: &Start, watch: &Watch) -> Result<Value, Problem> {
-        self.carry_out(start, watch).map_err(|error| Problem::of(&error, &self.workspace.name))
+    pub(crate) fn answer(&self, start: &Start, counter: &RunCounter) -> Result<Value, Problem> {
+        self.carry_out(start, counter).map_err(|error| Problem::of(&error, &self.workspace.name))
     }
 
-    fn carry_out(&self, start: &Start, watch: &Watch) -> Result<Value, Error> {
+    fn carry_out(&self, start: &Start, counter: &RunCounter) -> Result<Value, Error> {
         let draft = self.workspace.draft(start)?;
         Ok(match &self.action {
             Action::Start => json!(start),
@@ -74,7 +74,7 @@ impl Request {
             }
             Action::RemoveVariant { name } => draft.remove_variant(name)?.into(),
             Action::Attachments { variant } => json!(draft.validate()?.attachments(variant)?),
-            Action::Run(job) => json!(job.run(&draft, watch)?),
+            Action::Run(job) => json!(job.run(&draft, counter)?),
         })
     }
 }

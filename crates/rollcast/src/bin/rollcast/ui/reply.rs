@@ -43,19 +43,19 @@ impl Problem {
 }
 
 /// Counts the runs of a job, and stops it once its reply has ended.
-pub(crate) struct Watch {
+pub(crate) struct RunCounter {
     expected: AtomicU64,
     done: AtomicU64,
     lines: mpsc::WeakSender<Value>,
 }
 
-impl Watch {
+impl RunCounter {
     fn is_too_large(&self) -> bool {
         self.expected.load(Relaxed) > MOST_RUNS_OF_A_JOB
     }
 }
 
-impl Watcher for Watch {
+impl Watcher for RunCounter {
     fn expect(&self, runs: u64) {
         self.expected.fetch_add(runs, Relaxed);
     }
@@ -73,11 +73,13 @@ pub(crate) struct Lines(mpsc::Receiver<Value>);
 
 impl Lines {
     /// Does `work` on another thread.
-    pub(crate) fn of(work: impl FnOnce(&Watch) -> Result<Value, Problem> + Send + 'static) -> Self {
+    pub(crate) fn of(
+        work: impl FnOnce(&RunCounter) -> Result<Value, Problem> + Send + 'static,
+    ) -> Self {
         let (sender, receiver) = mpsc::channel(1);
-        let watch =
-            Arc::new(Watch { expected: 0.into(), done: 0.into(), lines: sender.downgrade() });
-        let shared = watch.clone();
+        let counter =
+            Arc::new(RunCounter { expected: 0.into(), done: 0.into(), lines: sender.downgrade() });
+        let shared = counter.clone();
         let mut worker = tokio::task::spawn_blocking(move || work(&shared));
         tokio::spawn(async move {
             let follow = async {
@@ -85,14 +87,15 @@ impl Lines {
                     if let Ok(ended) = timeout(BEAT, &mut worker).await {
                         return ended;
                     }
-                    let counts = [&watch.done, &watch.expected].map(|count| count.load(Relaxed));
+                    let counts =
+                        [&counter.done, &counter.expected].map(|count| count.load(Relaxed));
                     // A slow reader can do without some of these.
                     let _ = sender.try_send(json!({"progress": counts}));
                 }
             };
             let last = match timeout(LONGEST_JOB, follow).await {
                 Ok(Ok(Ok(result))) => json!({"result": result}),
-                Ok(Ok(Err(_))) if watch.is_too_large() => {
+                Ok(Ok(Err(_))) if counter.is_too_large() => {
                     too_much(&format!("{MOST_RUNS_OF_A_JOB} runs"))
                 }
                 Ok(Ok(Err(problem))) => json!({"problem": problem}),

@@ -118,9 +118,9 @@ async fn route(
                 |_| (StatusCode::BAD_REQUEST, "That is no request of this page. Reload it.");
             let request: api::Request = serde_json::from_slice(&body).map_err(unknown)?;
             let turn = site.turns.clone().acquire_owned().await.expect("it is never closed");
-            let lines = Lines::of(move |watch| {
+            let lines = Lines::of(move |counter| {
                 let _turn = turn;
-                request.answer(&site.start, watch)
+                request.answer(&site.start, counter)
             });
             Ok(("application/x-ndjson", Either::Right(lines)))
         }

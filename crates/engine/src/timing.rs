@@ -114,7 +114,9 @@ fn log_normal(median: Span, sigma: f64, draw: Draw) -> Span {
 fn cos_of_turn(turn: f64) -> f64 {
     let angle = std::f64::consts::TAU * ((turn - 0.5).abs() - 0.25);
     let square = angle * angle;
-    let nest = |inner: f64, n: u8| 1.0 - inner * (square * (1.0 / f64::from(u16::from(n) * u16::from(n + 1))));
+    let nest = |inner: f64, n: u8| {
+        1.0 - inner * (square * (1.0 / f64::from(u16::from(n) * u16::from(n + 1))))
+    };
     angle * [16, 14, 12, 10, 8, 6, 4, 2].into_iter().fold(1.0, nest)
 }
 

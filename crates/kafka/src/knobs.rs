@@ -144,10 +144,10 @@ pub(crate) fn knobs(
 }
 
 pub(crate) fn dials(plan: &Plan<impl Workload<Spec = Spec>>) -> Vec<Dial> {
-    let (spec, grace) = (plan.first_spec(), Dial::grace(plan.first_template()));
-    let pace = brokers(plan).and_then(|(template, roll)| cluster::knobs::dial(template, roll));
+    let (spec, grace) = (plan.first_spec(), Dial::grace("kubernetes", plan.first_template()));
+    let pace = plan.dials_of_other_tiers();
     let (path, values, current) = match spec.profile.consumer.protocol {
-        _ if spec.replicas == 0 => return Vec::from_iter(pace),
+        _ if spec.replicas == 0 => return pace,
         Protocol::Classic => (
             "kafka.consumer.session.timeout.ms",
             "6000..20000:2000,25000..120000:5000,135000..300000:15000,450000,600000".to_owned(),

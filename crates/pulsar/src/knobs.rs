@@ -233,10 +233,15 @@ fn balancing(conf: &Conf) -> Vec<Knob> {
 pub(crate) fn dials(plan: &Plan<impl Workload<Spec = Spec>>) -> Vec<Dial> {
     let conf = &plan.running().conf;
     let current = conf.session.timeout.as_secs_f64() * 1e3;
-    vec![
-        Dial::grace(&plan.catalogs()[TierId::MAIN].templates[SpecId(0)]),
+    let brokers = vec![
+        Dial::grace("kubernetes", &plan.catalogs()[TierId::MAIN].templates[SpecId(0)]),
         Dial { path: session_path(conf), values: "5000..40000:5000".into(), current },
-    ]
+    ];
+    let mut dials = [brokers, plan.dials_of_other_tiers()];
+    if !plan.tiers()[0].is_rolled {
+        dials.reverse();
+    }
+    dials.concat()
 }
 
 pub(crate) fn overview(plan: &Plan<impl Workload<Spec = Spec, World = World>>) -> Overview {

@@ -137,10 +137,19 @@ impl Knob {
 }
 
 impl Dial {
-    /// The main tier's grace period.
-    pub fn grace(template: &Template) -> Self {
+    /// The wait after each pod of `template`, whose block is at `block`.
+    pub fn pace(block: &str, template: &Template) -> Self {
         Self {
-            path: "kubernetes.terminationGracePeriodSeconds".into(),
+            path: format!("{block}.minReadySeconds"),
+            values: "0..60:10,75..180:15,210..600:30,750,900,1200,1800,3600".into(),
+            current: template.min_ready.as_secs_f64(),
+        }
+    }
+
+    /// Their grace period.
+    pub fn grace(block: &str, template: &Template) -> Self {
+        Self {
+            path: format!("{block}.terminationGracePeriodSeconds"),
             values: "5..60:5,70..120:10,150..600:30,750,900,1200,1800,3600".into(),
             current: template.grace.as_secs_f64(),
         }

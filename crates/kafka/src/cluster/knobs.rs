@@ -2,7 +2,7 @@
 
 use rollcast_engine::Span;
 use rollcast_kube::Template;
-use rollcast_rollout::{Dial, Fix, Knob, Procedure};
+use rollcast_rollout::{Fix, Knob, Procedure};
 
 use super::settings::Settings;
 use crate::producer::Producer;
@@ -42,13 +42,4 @@ pub(crate) fn knobs(
         Knob::new("acks", [acks]),
         Knob::new("idempotence", [idempotence]),
     ]
-}
-
-/// The wait after each broker, if a StatefulSet rolls them by itself.
-pub(crate) fn dial(template: &Template, roll: Option<&Procedure>) -> Option<Dial> {
-    (roll == Some(&Procedure::RollingUpdate)).then(|| Dial {
-        path: MIN_READY.into(),
-        values: "0..60:10,75..180:15,210..600:30,750,900,1200,1800,3600".into(),
-        current: template.min_ready.as_secs_f64(),
-    })
 }

@@ -18,7 +18,7 @@ use crate::closer::Closer;
 use crate::cluster::{State, Switch, Turn};
 use crate::env::Env;
 use crate::holdings::Holdings;
-use crate::message::{Message, News, ModularTimer, Timer};
+use crate::message::{Message, ModularTimer, News, Timer};
 use crate::protocol::Answer;
 use crate::settings::{Manager, Release};
 

@@ -136,3 +136,17 @@ fn an_axis_that_the_checks_do_not_depend_on_gets_a_warning() {
     says(&told(0, "lost_messages.max < 1"), "may set no bound on kafka.replicas");
     says(&told(1, "lost_messages.max > 1"), "kafka.replicas will not help");
 }
+
+#[test]
+fn a_rollout_of_the_bookies_alone_tunes_their_pace() {
+    const PACE: &str = "tiers.bookies.kubernetes.minReadySeconds";
+    let stack = |tiers, check| {
+        let rest = format!("tiers: {{bookies: {{replicas: 4}}}}\nrollout: {{tiers: [{tiers}]}}");
+        Folder::with(PULSAR, &format!("{rest}\nchecks: [{check}]"))
+    };
+    let tuning = &stack("bookies", "completed.min == 1").json("tune s.yaml")["tuning"];
+    assert_eq!((&tuning["kept"], number(&tuning["settings"][PACE])), (&true.into(), 0.0));
+
+    let hopeless = stack("bookies, brokers", "completed.min > 1");
+    says(&hopeless.exits(1, "tune s.yaml --vary pulsar.brokers=3,4 --runs 2").err, PACE);
+}

@@ -1,11 +1,11 @@
 //! The knobs that need no knowledge of what runs in the pods.
 
-use rollcast_kube::{Kind, SpecId};
+use rollcast_kube::{Kind, SpecId, Template};
 use rollcast_ledger::TierId;
 
 use super::build::Plan;
 use crate::finding::Fix;
-use crate::knob::Knob;
+use crate::knob::{Dial, Knob};
 use crate::model::{Model, tier_kind};
 use crate::procedure::Procedure;
 
@@ -30,16 +30,13 @@ impl<W: Model> Plan<W> {
     /// The strategy, the pace and the grace period of each tier that is rolled beside the main one.
     pub fn knobs_of_other_tiers(&self) -> Vec<Knob> {
         let mut knobs = Vec::new();
-        for (tier, catalog) in self.catalogs.iter().skip(1) {
-            let rolls = self.phases.iter().flat_map(|phase| phase.rolled());
-            let Some((_, roll)) = rolls.into_iter().find(|(id, _)| *id == tier) else { continue };
-            let (name, template) = (tier_kind::<W>(tier).name, &catalog.templates[SpecId(0)]);
-            let block = format!("tiers.{name}.kubernetes");
+        for (tier, block, template, procedure) in self.other_tiers_rolled() {
+            let name = tier_kind::<W>(tier).name;
             let gated = Fix::new(format!("Delete the {name} one by one, and check each"))
                 .set(self.strategy_path(tier), "on-delete");
             let is_ungated = self.replaces_pods()
                 && template.kind == Kind::StatefulSet
-                && matches!(roll.procedure, Procedure::RollingUpdate | Procedure::Recreate);
+                && matches!(procedure, Procedure::RollingUpdate | Procedure::Recreate);
             knobs.push(Knob::new(format!("strategy of {name}"), [is_ungated.then_some(gated)]));
             for mut knob in [Knob::pace(&block, template), Knob::grace(&block, template)] {
                 knob.choices.iter_mut().for_each(|fix| fix.title += &format!(", for the {name}"));
@@ -47,5 +44,23 @@ impl<W: Model> Plan<W> {
             }
         }
         knobs
+    }
+
+    /// The pace of each of those tiers that Kubernetes rolls by itself.
+    pub fn dials_of_other_tiers(&self) -> Vec<Dial> {
+        self.other_tiers_rolled()
+            .filter(|(.., procedure)| **procedure == Procedure::RollingUpdate)
+            .map(|(_, block, template, _)| Dial::pace(&block, template))
+            .collect()
+    }
+
+    /// Each with the path of its `kubernetes` block, and the procedure that first rolls it.
+    fn other_tiers_rolled(&self) -> impl Iterator<Item = (TierId, String, &Template, &Procedure)> {
+        self.catalogs.iter().skip(1).filter_map(|(tier, catalog)| {
+            let mut rolls = self.phases.iter().flat_map(|phase| phase.rolled());
+            let (_, roll) = rolls.find(|(id, _)| *id == tier)?;
+            let block = format!("tiers.{}.kubernetes", tier_kind::<W>(tier).name);
+            Some((tier, block, &catalog.templates[SpecId(0)], &roll.procedure))
+        })
     }
 }

@@ -45,6 +45,8 @@ struct Search<'a> {
     misses: Vec<(f64, Settings)>,
     /// Why points were left out: the real system would refuse their settings.
     refusals: Vec<Diagnostic>,
+    /// The scenario's usual settings that are not being searched.
+    other_dials: Vec<String>,
 }
 
 impl Study<'_> {
@@ -70,6 +72,7 @@ impl Study<'_> {
             unconfirmed: 0,
             misses: Vec::new(),
             refusals: Vec::new(),
+            other_dials: resolved[0].simulation.dials().into_iter().map(|dial| dial.path).collect(),
         };
         let is_usual = axes.is_empty();
         if is_usual {
@@ -90,6 +93,7 @@ impl Study<'_> {
             axes.push(format!("{path}={values}").parse()?);
         }
         axes.iter_mut().for_each(Axis::sort);
+        search.other_dials.retain(|path| axes.iter().all(|axis| axis.path != *path));
         let weighs = axes.iter().any(|axis| everyday::depends_on(&axis.path));
         let assumes_faults = weighs && everyday::applies_to(&resolved[0]);
         let today = today(&axes, &resolved[0], is_usual).filter(|_| objective.is_none());
@@ -398,8 +402,12 @@ impl<'a> Search<'a> {
             && self.tried > 1
             && self.misses.windows(2).all(|pair| pair[0].0 == pair[1].0)
         {
+            let such_as = match &self.other_dials[..] {
+                [] => String::new(),
+                paths => format!(", such as {}", paths.join(" or ")),
+            };
             warnings.push(format!(
-                "every point misses by as much, so {paths} will not help; name another with --vary"
+                "every point misses by as much, so {paths} will not help; name another with --vary{such_as}"
             ));
         }
         if tuning.met && !tuning.kept && self.tried == 1 && grid.points() > 1 {

@@ -4,6 +4,7 @@
 mod draw;
 mod id;
 mod id_set;
+mod mailbox;
 mod queue;
 mod ticker;
 mod time;
@@ -12,6 +13,7 @@ mod timing;
 pub use draw::{Draw, Draws, Stream, stable_hash};
 pub use id::{Id, Table};
 pub use id_set::IdSet;
+pub use mailbox::Mailbox;
 pub use queue::{Queue, Rank};
 pub use ticker::Ticker;
 pub use time::{Span, Time};

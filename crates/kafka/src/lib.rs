@@ -12,7 +12,6 @@ mod findings;
 mod group;
 mod knobs;
 mod log;
-mod mailbox;
 mod member;
 mod operations;
 mod pace;

@@ -20,7 +20,7 @@ pub(crate) struct Env<'e, 'a> {
 impl<'a> Env<'_, 'a> {
     #[inline]
     pub(crate) fn send(&mut self, message: Message) {
-        self.out.push_back(message);
+        self.out.push(message);
     }
 
     #[inline]

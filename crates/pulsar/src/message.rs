@@ -1,8 +1,6 @@
 //! How the components reach each other: a [`Timer`] later, or a [`Message`] at once.
 
-use std::collections::VecDeque;
-
-use rollcast_engine::Span;
+use rollcast_engine::{Mailbox, Span};
 use rollcast_kube::{AddressId, ProcessId};
 use rollcast_ledger::Trigger;
 use rollcast_rollout::{ContextOf, SceneOf, Setup};
@@ -16,7 +14,7 @@ use crate::store;
 
 pub(crate) type Cx<'a> = ContextOf<'a, Setup<World, Spec, TierSpec>, Event>;
 pub(crate) type Scene<'a> = SceneOf<'a, Setup<World, Spec, TierSpec>>;
-pub(crate) type Outbox = VecDeque<Message>;
+pub(crate) type Outbox = Mailbox<Message>;
 
 /// One of the model's timers.
 #[derive(Clone, Copy, Debug)]

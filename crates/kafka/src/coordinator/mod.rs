@@ -16,12 +16,11 @@ mod tests;
 use std::ops::Range;
 use std::sync::Arc;
 
-use rollcast_engine::{Draw, Span, Time};
+use rollcast_engine::{Draw, Mailbox, Span, Time};
 
 pub(crate) use self::message::{Awaited, Output, Reason, Removal};
 use self::roster::{Roster, Seat};
 use self::targets::Targets;
-use crate::mailbox::Mailbox;
 use crate::protocol::{Claims, Fatal, Identity, MemberId, Positions, Refusal, Reply, Request};
 use crate::sets::Partitions;
 use crate::settings::{Broker, Protocol};

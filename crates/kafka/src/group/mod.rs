@@ -19,7 +19,7 @@ mod windows;
 
 use std::rc::Rc;
 
-use rollcast_engine::{Span, Stream, Table, Time, define_id};
+use rollcast_engine::{Mailbox, Span, Stream, Table, Time, define_id};
 use rollcast_kube::{ProcessId, Signal, SpecId, Template};
 use rollcast_ledger::{Cause, Metric, Scores, TierId, Trigger};
 use rollcast_rollout::{
@@ -41,7 +41,6 @@ use crate::coordinator::{self, Coordinator};
 use crate::findings::{self, Case, Evidence};
 use crate::knobs;
 use crate::log::{Log, Offsets};
-use crate::mailbox::Mailbox;
 use crate::member::{self, Alarm, Input, Member};
 use crate::operations::{Action, KafkaActions, KafkaProcedures};
 use crate::profile::{Profile, Spec};

@@ -1,9 +1,8 @@
 //! What a member is told, and what it tells.
 
-use rollcast_engine::{Span, Time};
+use rollcast_engine::{Mailbox, Span, Time};
 
 use crate::log::{Log, Offsets};
-use crate::mailbox::Mailbox;
 use crate::protocol::{Fatal, MemberId, Request};
 use crate::sets::Partitions;
 

@@ -194,7 +194,7 @@ impl Clients {
 
     #[inline]
     fn changed(bundle: BundleId, net: &mut Network<'_, '_>) {
-        if !matches!(net.out.back(), Some(&Message::Changed(last)) if last == bundle) {
+        if !matches!(net.out.unread().last(), Some(&Message::Changed(last)) if last == bundle) {
             net.send(Message::Changed(bundle));
         }
     }

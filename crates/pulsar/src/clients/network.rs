@@ -69,7 +69,7 @@ impl<'e, 'a> Network<'e, 'a> {
 
     #[inline]
     pub(super) fn send(&mut self, message: Message) {
-        self.out.push_back(message);
+        self.out.push(message);
     }
 
     #[inline]

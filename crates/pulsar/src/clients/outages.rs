@@ -136,32 +136,26 @@ impl Clients {
             State::Absent | State::Attached(_) => None,
             State::Waiting if cohort.blame == Blame::Nothing => Some(Cause::ClientBackoff),
             State::Connecting(_) | State::Deferred(_) => Some(Cause::Lookup),
+            State::Hanging(broker) if net.silent_since(broker).is_none() => Some(Cause::Handoff),
+            State::Loading(host) if net.reaches_store(host) => Some(Cause::TopicLoad),
             _ => Some(Self::obstacle(cohort, bundle, net)),
         }
     }
 
-    /// The same, where it takes the state of the cluster to tell.
+    /// The same, for the rarer states. One that hangs here has a silent broker, and one that loads
+    /// has a host with no metadata store.
     #[inline(never)]
     fn obstacle(cohort: &Cohort, bundle: BundleId, net: &Network<'_, '_>) -> Cause {
         match (cohort.state, cohort.blame) {
-            (State::Hanging(broker) | State::Held(broker), _)
-                if net.truth().brokers.silent_since(broker).is_some() =>
-            {
-                Cause::KeepAlive
-            }
-            (State::Muted(_), _) => Cause::KeepAlive,
-            (State::Hanging(_), _) => Cause::Handoff,
+            (State::Held(broker), _) if net.silent_since(broker).is_some() => Cause::KeepAlive,
+            (State::Hanging(_) | State::Muted(_), _) => Cause::KeepAlive,
             (State::Waiting, Blame::NoProxy) if Self::lacks_proxy(net) => Cause::ProxyRestart,
             (State::Waiting, Blame::TooFewBookies(needed))
                 if net.truth().stack.lacks_bookies(needed) =>
             {
                 Cause::TooFewBookies
             }
-            (State::Loading(host), _) if !net.truth().store.is_reachable(host) => {
-                Cause::MetadataOutage
-            }
-            (State::Stalled(_), _) => Cause::MetadataOutage,
-            (State::Loading(_), _) => Cause::TopicLoad,
+            (State::Loading(_) | State::Stalled(_), _) => Cause::MetadataOutage,
             (State::Waiting | State::Held(_), Blame::NoReadyBroker) => Cause::BrokerRestart,
             (State::Waiting | State::Held(_) | State::Dialling, Blame::DeadChoice(process))
                 if net.truth().registry.is_listed(process) =>

@@ -95,7 +95,7 @@ impl<'p> Rig<'p> {
         let (mut cx, model) = (self.around.context(), &mut self.model);
         let cx = &mut cx.narrow();
         news(&mut model.clients, &mut self.brokers, network!(model, cx));
-        while let Some(message) = model.outbox.pop_front() {
+        while let Some(&message) = model.outbox.read() {
             if let Message::Arrived(Some(cohort), _, host) = message {
                 self.back_at[usize::from(cohort.kind)] = Some(cx.now.as_secs_f64());
                 model.clients.await_topics(cohort, host, network!(model, cx));

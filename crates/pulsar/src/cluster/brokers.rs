@@ -190,7 +190,7 @@ impl Brokers {
                 schedule(process, registers - listens, Step::Register, cx);
             }
             Step::Register if !store.is_reachable(process) => {
-                out.push_back(Message::AwaitStore(process, Timer::Broker(process, step)));
+                out.push(Message::AwaitStore(process, Timer::Broker(process, step)));
             }
             Step::Register => {
                 *state = State::Registered;
@@ -204,13 +204,13 @@ impl Brokers {
                 self.changing.retain(|&other| other != process);
                 cx.report(process, Report::Serving(true));
                 cx.note_of(process, || "is registered, and serves".into());
-                out.push_back(Message::Manager(process, News::Serving));
+                out.push(Message::Manager(process, News::Serving));
             }
             Step::CloseConnections => {
                 *state = State::Disconnected;
-                out.push_back(Message::ConnectionsClosed(process));
+                out.push(Message::ConnectionsClosed(process));
             }
-            Step::Exit => out.push_back(Message::Exit {
+            Step::Exit => out.push(Message::Exit {
                 process,
                 closes_session: true,
                 trigger: Trigger::Shutdown,
@@ -226,10 +226,10 @@ impl Brokers {
                 self.overlaps += u32::from(self.changing.iter().any(is_starting));
                 self.all[process].state = State::Disabling;
                 self.changing.push(process);
-                out.push_back(Message::Manager(process, News::Disable));
+                out.push(Message::Manager(process, News::Disable));
             }
             State::Booting | State::Listening | State::Registered => {
-                out.push_back(Message::Exit {
+                out.push(Message::Exit {
                     process,
                     closes_session: true,
                     trigger: Trigger::Shutdown,
@@ -239,12 +239,13 @@ impl Brokers {
         }
     }
 
-    /// The broker considers its metadata session lost. Returns its exit, if its policy is to halt.
-    pub(crate) fn lose_session(process: ProcessId, cx: &mut Cx<'_>) -> Option<Message> {
-        cx.spec(process).conf.session.halts_when_lost.then(|| {
+    /// The broker considers its metadata session lost. Returns whether its policy is to halt.
+    pub(crate) fn lose_session(process: ProcessId, cx: &mut Cx<'_>) -> bool {
+        let halts = cx.spec(process).conf.session.halts_when_lost;
+        if halts {
             cx.note_of(process, || "has lost its session, and halts".into());
-            Message::Exit { process, closes_session: true, trigger: Trigger::SessionLoss }
-        })
+        }
+        halts
     }
 
     /// It registers again, unless it is stopping.

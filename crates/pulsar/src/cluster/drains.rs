@@ -145,7 +145,7 @@ impl Drain {
         match turns.pop() {
             Some(Turn::Bundle(bundle)) => {
                 self.activity = Activity::Unloads(bundle);
-                out.push_back(Message::Manager(process, News::DrainUnload(bundle)));
+                out.push(Message::Manager(process, News::DrainUnload(bundle)));
             }
             Some(Turn::Internal(span)) => {
                 self.wait(process, Activity::UnloadsInternal, cx.now + span, cx)
@@ -153,7 +153,7 @@ impl Drain {
             None => {
                 self.activity = Activity::Done(cx.now);
                 cx.note_of(process, || "has drained, and closes its remaining services".into());
-                out.push_back(Message::Drained(process));
+                out.push(Message::Drained(process));
             }
         }
     }

@@ -172,7 +172,7 @@ impl Meters {
         if cx.now >= meter.next_stats {
             meter.read_stats(topics, process, draw.fork(0), cx);
             meter.next_stats = meter.stats_ticks.next_after(cx.now);
-            out.push_back(Message::Manager(process, News::StatsRefreshed));
+            out.push(Message::Manager(process, News::StatsRefreshed));
         }
         meter.plan(process, cx);
         cx.schedule_in(
@@ -198,7 +198,7 @@ impl Meters {
         if is_on_time && reaches_store && meter.due(conf) <= cx.now {
             meter.smooth_until(cx.now, conf);
             meter.published = Some(meter.figures(cx.now, conf));
-            out.push_back(Message::Manager(process, News::Published));
+            out.push(Message::Manager(process, News::Published));
         }
         meter.next_report = Time::NEVER;
         meter.plan(process, cx);

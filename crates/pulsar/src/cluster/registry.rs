@@ -102,7 +102,7 @@ impl Registry {
         *self.by_address.entry(address) = Some(process);
         let listed = &mut self.kinds[manager as usize].listed;
         listed.insert(listed.partition_point(|&other| other < process), process);
-        out.push_back(Message::Manager(process, News::Registered));
+        out.push(Message::Manager(process, News::Registered));
         self.call_election(manager, cx);
     }
 
@@ -111,7 +111,7 @@ impl Registry {
             if let Ok(position) = kind.listed.binary_search(&process) {
                 kind.listed.remove(position);
                 self.by_address[cx.pods.process(process).address] = None;
-                out.push_back(Message::Manager(process, News::Deregistered));
+                out.push(Message::Manager(process, News::Deregistered));
             }
         }
     }
@@ -120,7 +120,7 @@ impl Registry {
         for manager in [Manager::Modular, Manager::Extensible] {
             if self.kinds[manager as usize].leader.take_if(|leader| *leader == process).is_some() {
                 cx.note_of(process, || "no longer leads".into());
-                out.push_back(Message::Manager(process, News::LeaderGone));
+                out.push(Message::Manager(process, News::LeaderGone));
                 self.call_election(manager, cx);
             }
         }
@@ -154,7 +154,7 @@ impl Registry {
         if let Some(leader) = kind.leader {
             books::count_election(cx);
             cx.note_of(leader, || "is elected leader".into());
-            out.push_back(Message::Manager(leader, News::Elected));
+            out.push(Message::Manager(leader, News::Elected));
         }
     }
 }

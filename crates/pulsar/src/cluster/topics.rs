@@ -162,7 +162,7 @@ impl Topics {
             self.enqueue(id, process, bundles, cx, out);
         } else {
             let timer = Timer::Load(process, LoadTimer::Connected(id, count));
-            out.push_back(Message::AwaitStore(process, timer));
+            out.push(Message::AwaitStore(process, timer));
         }
     }
 
@@ -296,7 +296,7 @@ impl Topics {
     fn announce(&mut self, id: BundleId, process: ProcessId, now: Time, out: &mut Outbox) {
         if !self.is_loading(id) {
             self.longest_queue = self.longest_queue.max(now - self.bundles[id].unqueued);
-            out.push_back(Message::Loaded(id, process));
+            out.push(Message::Loaded(id, process));
         }
     }
 
@@ -309,7 +309,7 @@ impl Topics {
                 if *deadline <= cx.now {
                     *deadline = cx.now + cx.spec(process).conf.serving.topic_load_timeout;
                     self.timeouts += 1;
-                    out.push_back(Message::LoadTimedOut(id, process));
+                    out.push(Message::LoadTimedOut(id, process));
                 }
                 next = next.min(*deadline);
             }

@@ -105,8 +105,7 @@ impl Ownership {
                 blocked().or(Some(Cause::Handoff))
             }
             Some(broker) if self.refuses_lookups(broker, env) => Some(Cause::MetadataOutage),
-            Some(broker) if self.is_behind(broker, bundle, env) => blocked(),
-            Some(_) => None,
+            Some(broker) => blocked().filter(|_| self.is_behind(broker, bundle, env)),
             None if facts.registry.at(holder).is_some() => Some(Cause::CrashRecovery),
             None if facts.registry.listed(Manager::Extensible).is_empty() => {
                 Some(Cause::BrokerRestart)
@@ -118,12 +117,12 @@ impl Ownership {
     /// What keeps the channel from working, if anything.
     fn blockage(&self, env: &Env<'_, '_>) -> Option<Cause> {
         let leader = env.facts.registry.leader(Manager::Extensible);
-        let needs_store = leader.is_none_or(|leader| env.conf(leader).channel.in_metadata_store)
-            || !self.links.all_work();
-        if needs_store && !env.facts.store.has_quorum() {
+        let is_broken = leader.is_none() || !self.links.all_work();
+        let is_in_store = |leader| env.conf(leader).channel.in_metadata_store;
+        if !env.facts.store.has_quorum() && (is_broken || leader.is_some_and(is_in_store)) {
             Some(Cause::MetadataOutage)
         } else {
-            (leader.is_none() || !self.links.all_work()).then_some(Cause::LeaderElection)
+            is_broken.then_some(Cause::LeaderElection)
         }
     }
 

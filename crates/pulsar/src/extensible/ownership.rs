@@ -176,7 +176,7 @@ impl Ownership {
             .iter()
             .filter(|_| env.cx.spec(broker).conf.channel.in_metadata_store)
         {
-            env.out.push_back(Message::Close {
+            env.out.push(Message::Close {
                 bundle,
                 host: broker,
                 trigger: Trigger::SessionLoss,

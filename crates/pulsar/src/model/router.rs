@@ -5,7 +5,6 @@ use rollcast_ledger::Trigger;
 use rollcast_rollout::config::OnSigterm;
 
 use super::state::{Pulsar, connect, lend, network};
-use crate::bundles::BundleId;
 use crate::cluster::Facts;
 use crate::extensible::Extensible;
 use crate::message::{Cx, Message, News, Timer};
@@ -17,15 +16,14 @@ impl Pulsar {
     #[inline]
     pub(crate) fn deliver(&mut self, cx: &mut Cx<'_>) {
         loop {
-            while let Some(message) = self.outbox.pop_front() {
-                self.route(message, cx);
-            }
+            self.route_messages(cx);
             // One look at every bundle, once the messages are through, answers any number.
             if !std::mem::take(&mut self.all_changed) {
                 return self.post_strains(cx);
             }
             for bundle in self.clients.down().collect::<Vec<_>>() {
-                self.reconsider(bundle, cx);
+                self.clients.resume(bundle, &mut self.managers, network!(self, cx));
+                self.clients.account(bundle, &self.managers, network!(self, cx));
             }
         }
     }
@@ -41,19 +39,13 @@ impl Pulsar {
         }
     }
 
-    #[inline]
-    fn reconsider(&mut self, bundle: BundleId, cx: &mut Cx<'_>) {
-        self.clients.resume(bundle, &mut self.managers, network!(self, cx));
-        self.clients.account(bundle, &self.managers, network!(self, cx));
-    }
-
     pub(crate) fn route_signal(&mut self, process: ProcessId, signal: Signal, cx: &mut Cx<'_>) {
         match signal {
             Signal::Start => self.facts.brokers.start(process, cx),
             Signal::PreStop => self.run_hook(process, cx),
             Signal::Term => match cx.spec(process).on_sigterm {
                 OnSigterm::Graceful => self.stop(process, 0.0, None, cx),
-                OnSigterm::Exit => self.outbox.push_back(Message::Exit {
+                OnSigterm::Exit => self.outbox.push(Message::Exit {
                     process,
                     closes_session: false,
                     trigger: Trigger::Shutdown,
@@ -77,7 +69,7 @@ impl Pulsar {
             }
             Signal::Thaw => {
                 self.facts.brokers.set_silent(process, None);
-                self.outbox.push_back(Message::Store(store::Input::Resume(process)));
+                self.outbox.push(Message::Store(store::Input::Resume(process)));
                 self.managers.extensible.table.thaw(process, lend!(self, cx));
                 self.deliver(cx);
                 self.clients.thaw(process, network!(self, cx));
@@ -110,10 +102,10 @@ impl Pulsar {
                 out,
             ),
             Timer::DrainTurn(process) => self.drains.wake(process, cx, out),
-            Timer::Store(alarm) => out.push_back(Message::Store(store::Input::Wake(alarm))),
-            Timer::QuorumBack => out.push_back(Message::Store(store::Input::QuorumBack)),
+            Timer::Store(alarm) => out.push(Message::Store(store::Input::Wake(alarm))),
+            Timer::QuorumBack => out.push(Message::Store(store::Input::QuorumBack)),
             Timer::Reconnected(process) => {
-                out.push_back(Message::Store(store::Input::Reconnected(process)))
+                out.push(Message::Store(store::Input::Reconnected(process)))
             }
             Timer::Elect(manager) => registry.elect(manager, brokers, store, cx, out),
             Timer::Sample(process) => meters.sample(process, topics, cx, out),
@@ -127,61 +119,73 @@ impl Pulsar {
     }
 
     #[inline(always)]
-    pub(super) fn route(&mut self, message: Message, cx: &mut Cx<'_>) {
-        let (Facts { bundles, brokers, registry, topics, meters, .. }, out) =
-            (&mut self.facts, &mut self.outbox);
-        match message {
-            Message::Decided(bundle) => self.reconsider(bundle, cx),
-            Message::Close { bundle, host, trigger, fences } => {
-                self.close(bundle, host, trigger, fences, cx)
-            }
-            Message::Dismiss { bundle, host, redirect } => {
-                self.clients.dismiss(bundle, host, redirect, &mut self.managers, network!(self, cx))
-            }
-            Message::Arrived(cohort, bundle, process) => self.arrive(cohort, bundle, process, cx),
-            Message::Loaded(bundle, host) => self.finish_load(bundle, host, cx),
-            Message::RetryRecovery(bundle, failures) => {
-                self.facts.stack.retry_recovery(bundle, failures, connect!(self, cx))
-            }
-            Message::Stalled(bundle, trigger) => {
-                self.clients.stalled(bundle, trigger, network!(self, cx))
-            }
-            Message::Proxy(proxy, what, trigger) => {
-                self.clients.proxy_changed(proxy, what, trigger, network!(self, cx))
-            }
-            Message::LoadTimedOut(bundle, host) => {
-                self.clients.load_timed_out(bundle, host, network!(self, cx))
-            }
-            Message::Recovered(bundle, window) => topics.recovered(bundle, window, bundles, cx),
-            Message::Split(bundle, factor, decider) => self.split(bundle, factor, decider, cx),
-            Message::Store(input) => self.route_store(input, cx),
-            Message::AwaitStore(process, timer) => self.awaiting_store.push((process, timer)),
-            Message::Republish { process, resets } => meters.republish(process, resets, cx),
-            Message::Register(process) => {
-                if meters.get(process).is_none() {
-                    meters.start(process, Some(brokers.listening_since(process)), topics, cx);
+    fn route_messages(&mut self, cx: &mut Cx<'_>) {
+        while let Some(message) = self.outbox.read() {
+            let Facts { bundles, brokers, registry, topics, meters, .. } = &mut self.facts;
+            match *message {
+                Message::Decided(bundle) => {
+                    self.clients.resume(bundle, &mut self.managers, network!(self, cx));
+                    // Mostly the next message does the same.
+                    if !matches!(self.outbox.unread(), [Message::Changed(next), ..] if *next == bundle)
+                    {
+                        self.clients.account(bundle, &self.managers, network!(self, cx));
+                    }
                 }
-                registry.register(process, brokers.manager(process), cx, out);
+                Message::Close { bundle, host, trigger, fences } => {
+                    self.close(bundle, host, trigger, fences, cx)
+                }
+                Message::Dismiss { bundle, host, redirect } => self.clients.dismiss(
+                    bundle,
+                    host,
+                    redirect,
+                    &mut self.managers,
+                    network!(self, cx),
+                ),
+                Message::Arrived(cohort, bundle, process) => {
+                    self.arrive(cohort, bundle, process, cx)
+                }
+                Message::Loaded(bundle, host) => self.finish_load(bundle, host, cx),
+                Message::RetryRecovery(bundle, failures) => {
+                    self.facts.stack.retry_recovery(bundle, failures, connect!(self, cx))
+                }
+                Message::Stalled(bundle, trigger) => {
+                    self.clients.stalled(bundle, trigger, network!(self, cx))
+                }
+                Message::Proxy(proxy, what, trigger) => {
+                    self.clients.proxy_changed(proxy, what, trigger, network!(self, cx))
+                }
+                Message::LoadTimedOut(bundle, host) => {
+                    self.clients.load_timed_out(bundle, host, network!(self, cx))
+                }
+                Message::Recovered(bundle, window) => topics.recovered(bundle, window, bundles, cx),
+                Message::Split(bundle, factor, decider) => self.split(bundle, factor, decider, cx),
+                Message::Store(input) => self.route_store(input, cx),
+                Message::AwaitStore(process, timer) => self.awaiting_store.push((process, timer)),
+                Message::Republish { process, resets } => meters.republish(process, resets, cx),
+                Message::Register(process) => {
+                    if meters.get(process).is_none() {
+                        meters.start(process, Some(brokers.listening_since(process)), topics, cx);
+                    }
+                    registry.register(process, brokers.manager(process), cx, &mut self.outbox);
+                }
+                Message::Deregister(process) => registry.deregister(process, cx, &mut self.outbox),
+                Message::Resign(process) => registry.resign(process, cx, &mut self.outbox),
+                Message::Unloaded(process, bundle) => {
+                    self.drains.unloaded(process, bundle, cx, &mut self.outbox)
+                }
+                Message::Drained(process) => brokers.close(process, cx),
+                Message::ConnectionsClosed(process) => {
+                    self.disconnect(process, Trigger::Shutdown, cx)
+                }
+                Message::Exit { process, closes_session, trigger } => {
+                    self.exit(process, closes_session, trigger, cx)
+                }
+                Message::Manager(process, news) => self.tell_manager(process, news, cx),
+                Message::Changed(bundle) => {
+                    self.clients.account(bundle, &self.managers, network!(self, cx))
+                }
+                Message::ChangedAll => self.all_changed = true,
             }
-            Message::Deregister(process) => registry.deregister(process, cx, out),
-            Message::Resign(process) => registry.resign(process, cx, out),
-            Message::Unloaded(process, bundle) => self.drains.unloaded(process, bundle, cx, out),
-            Message::Drained(process) => brokers.close(process, cx),
-            Message::ConnectionsClosed(process) => self.disconnect(process, Trigger::Shutdown, cx),
-            Message::Exit { process, closes_session, trigger } => {
-                let session = if closes_session {
-                    store::Input::Close(process)
-                } else {
-                    store::Input::Silence(process)
-                };
-                cx.report(process, Report::Exited);
-                self.end(process, session, trigger, cx);
-            }
-            Message::Manager(process, news) => self.tell_manager(process, news, cx),
-            Message::Changed(bundle) => {
-                self.clients.account(bundle, &self.managers, network!(self, cx))
-            }
-            Message::ChangedAll => self.all_changed = true,
         }
     }
 
@@ -215,9 +219,7 @@ impl Pulsar {
         }
         match news {
             Registered => self.clients.release_held(process, network!(self, cx)),
-            Serving | Deregistered | Elected | LeaderGone => {
-                self.outbox.push_back(Message::ChangedAll)
-            }
+            Serving | Deregistered | Elected | LeaderGone => self.outbox.push(Message::ChangedAll),
             _ => {}
         }
     }
@@ -231,6 +233,18 @@ impl Pulsar {
     ) {
         self.drains.ask(process, per_second, caller, cx);
         self.facts.brokers.stop(process, &mut self.outbox);
+    }
+
+    pub(super) fn exit(
+        &mut self,
+        process: ProcessId,
+        closes_session: bool,
+        trigger: Trigger,
+        cx: &mut Cx<'_>,
+    ) {
+        let session = if closes_session { store::Input::Close } else { store::Input::Silence };
+        cx.report(process, Report::Exited);
+        self.end(process, session(process), trigger, cx);
     }
 
     fn silence(&mut self, process: ProcessId, trigger: Trigger, cx: &mut Cx<'_>) {

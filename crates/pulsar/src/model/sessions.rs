@@ -1,5 +1,7 @@
 //! Who hears what becomes of the brokers' sessions in the metadata store.
 
+use rollcast_ledger::Trigger;
+
 use super::state::{Pulsar, connect, lend, network};
 use crate::cluster::{Brokers, State};
 use crate::message::{Cx, Message, Timer};
@@ -37,11 +39,11 @@ impl Pulsar {
                     ]);
                 }
                 store::Output::Lost(process) => match Brokers::lose_session(process, cx) {
-                    Some(exit) => {
+                    true => {
                         self.evidence.halts += 1;
-                        self.route(exit, cx);
+                        self.exit(process, true, Trigger::SessionLoss, cx);
                     }
-                    None => self.managers.extensible.table.session_lost(process, lend!(self, cx)),
+                    false => self.managers.extensible.table.session_lost(process, lend!(self, cx)),
                 },
                 store::Output::Restored(process) => {
                     self.facts.brokers.regain_session(process, &mut self.outbox);
@@ -64,6 +66,6 @@ impl Pulsar {
         self.facts.registry.call_election(Manager::Modular, cx);
         self.facts.registry.call_election(Manager::Extensible, cx);
         self.managers.extensible.table.store_changed(lend!(self, cx));
-        self.outbox.push_back(Message::ChangedAll);
+        self.outbox.push(Message::ChangedAll);
     }
 }

@@ -55,7 +55,7 @@ impl Pulsar {
         }
         let clients = Clients::settled(&bundles, &topics, draws, cx);
         let registry = Registry::settled(&brokers, draws, cx);
-        let mut outbox = Outbox::new();
+        let mut outbox = Outbox::default();
         let link = &mut Link { store: &store, cx, out: &mut outbox };
         let stack = Stack::settled(&bundles, |bundle| topics.host(bundle), link);
         books.open_stack(&stack, cx);

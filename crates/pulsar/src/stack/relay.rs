@@ -167,7 +167,7 @@ impl Stack {
         for output in outputs {
             match output {
                 Output::Remind(at, alarm) => cx.schedule(at, event(Alarm::Ledger(alarm))),
-                Output::Changed(bundle) => link.out.push_back(Message::Stalled(bundle, *trigger)),
+                Output::Changed(bundle) => link.out.push(Message::Stalled(bundle, *trigger)),
                 Output::EnsembleChanged(topics) => changed_topics += topics,
                 Output::Quarantined(broker, bookie) => {
                     let bookies = &cx.tiers[BOOKIES];
@@ -206,9 +206,7 @@ impl Stack {
                     event(Alarm::Proxy(process, alarm)),
                 ),
                 Output::Report(report) => link.cx.tier_report(PROXIES, process, report),
-                Output::Connections(what) => {
-                    link.out.push_back(Message::Proxy(process, what, trigger))
-                }
+                Output::Connections(what) => link.out.push(Message::Proxy(process, what, trigger)),
             }
         }
     }
@@ -230,11 +228,11 @@ impl Stack {
                     link.cx.note(Subject::Cluster, || {
                         "ZooKeeper has no leader, and drops its clients".into()
                     });
-                    link.out.push_back(Message::Store(store::Input::QuorumLost));
+                    link.out.push(Message::Store(store::Input::QuorumLost));
                 }
                 Output::Elected(process) => {
                     link.cx.tier_note_of(ZOOKEEPER, process, || "leads ZooKeeper".into());
-                    link.out.push_back(Message::Store(store::Input::QuorumBack));
+                    link.out.push(Message::Store(store::Input::QuorumBack));
                 }
                 Output::Left { .. } | Output::Thawed(_) => {}
             }
@@ -277,7 +275,7 @@ impl Stack {
                 Connected(Client::Broker(broker), is_up) => {
                     let input =
                         if is_up { store::Input::Reconnected } else { store::Input::CutOff };
-                    link.out.push_back(Message::Store(input(broker)));
+                    link.out.push(Message::Store(input(broker)));
                 }
                 Connected(Client::Bookie(bookie), is_up) => {
                     self.tell_bookies(bookies::Input::Connected(bookie, is_up), link)

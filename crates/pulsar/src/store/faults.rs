@@ -80,11 +80,11 @@ impl Ensemble {
 }
 
 pub(crate) fn take_quorum(lasting: Span, cx: &mut Cx<'_>, out: &mut Outbox) {
-    out.push_back(Message::Store(Input::QuorumLost));
+    out.push(Message::Store(Input::QuorumLost));
     cx.after(lasting, Timer::QuorumBack.into());
 }
 
 pub(crate) fn cut_off(broker: ProcessId, lasting: Span, cx: &mut Cx<'_>, out: &mut Outbox) {
-    out.push_back(Message::Store(Input::CutOff(broker)));
+    out.push(Message::Store(Input::CutOff(broker)));
     cx.after(lasting, Timer::Reconnected(broker).into());
 }

@@ -1,17 +1,18 @@
-//! How members and coordinators pass each other messages within one instant.
+//! How a model's components pass each other messages within one instant.
 
 use std::mem::ManuallyDrop;
 
 /// A first-in, first-out queue whose messages are written and read where they lie. Moving one that
-/// was only just written stalls the processor, and a rebalance sends a dozen for each member.
-pub(crate) struct Mailbox<T> {
+/// was only just written stalls the processor, and most are read as soon as they are written.
+pub struct Mailbox<T> {
     messages: Vec<T>,
     read: usize,
 }
 
 impl<T> Mailbox<T> {
+    /// Adds a message after all others.
     #[inline(always)]
-    pub(crate) fn push(&mut self, message: T) {
+    pub fn push(&mut self, message: T) {
         // With nothing to drop if growing fails, the compiler builds the message in its slot.
         let message = ManuallyDrop::new(message);
         while self.messages.len() == self.messages.capacity() {
@@ -21,13 +22,13 @@ impl<T> Mailbox<T> {
     }
 
     /// Puts these before all that are unread.
-    pub(crate) fn put_first(&mut self, messages: impl IntoIterator<Item = T>) {
+    pub fn put_first(&mut self, messages: impl IntoIterator<Item = T>) {
         self.messages.splice(self.read..self.read, messages);
     }
 
     /// The oldest message that is unread.
     #[inline]
-    pub(crate) fn read(&mut self) -> Option<&T> {
+    pub fn read(&mut self) -> Option<&T> {
         if self.read == self.messages.len() {
             self.messages.clear();
             self.read = 0;
@@ -37,9 +38,16 @@ impl<T> Mailbox<T> {
         self.messages.get(self.read - 1)
     }
 
+    /// Whether `read` would give anything.
     #[inline]
-    pub(crate) fn has_unread(&self) -> bool {
+    pub fn has_unread(&self) -> bool {
         self.read < self.messages.len()
+    }
+
+    /// What `read` would give, in order.
+    #[inline]
+    pub fn unread(&self) -> &[T] {
+        &self.messages[self.read..]
     }
 
     #[cold]
@@ -70,6 +78,7 @@ mod tests {
         mailbox.extend([1, 4]);
         assert_eq!(mailbox.read(), Some(&1));
         mailbox.put_first([2, 3]);
+        assert_eq!(mailbox.unread(), [2, 3, 4]);
         mailbox.extend(5..=40);
 
         let rest: Vec<_> = std::iter::from_fn(|| mailbox.read().copied()).collect();

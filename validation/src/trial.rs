@@ -58,6 +58,11 @@ impl Trial {
             .fold(self.clone(), |trial, (path, value)| trial.set(format!("{path}={value}")))
     }
 
+    /// The scenario's text, and each `PATH=VALUE` to lay over it.
+    pub fn parts(&self) -> (&str, &[String]) {
+        (&self.text, &self.overrides)
+    }
+
     /// The validated scenario, or why it is refused.
     pub fn resolve(&self) -> Result<Resolved, Diagnostic> {
         let overrides: Vec<Override> =

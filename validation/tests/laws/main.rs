@@ -2,6 +2,7 @@
 //!
 //! `ROLLCAST_CASES=20000 cargo test --release --test laws` searches far longer.
 
+mod agreement;
 mod bounds;
 mod invariance;
 mod world;

@@ -44,10 +44,16 @@ fn main() {
         eprintln!("no group starts with `{typo}`: {}", names.join(", "));
         std::process::exit(2);
     }
-    for (name, measure) in GROUPS {
-        if wanted.is_empty() || wanted.iter().any(|prefix| name.starts_with(prefix)) {
-            println!("\n{name}");
-            measure();
-        }
+    let is_wanted =
+        |name: &str| wanted.is_empty() || wanted.iter().any(|start| name.starts_with(start));
+    let groups: Vec<_> = GROUPS.iter().filter(|(name, _)| is_wanted(name)).collect();
+    if let [(name, measure)] = groups[..] {
+        println!("\n{name}");
+        return measure();
+    }
+    // Each has a process to itself, so that its peak memory is its own.
+    for (name, _) in groups {
+        let mut alone = std::process::Command::new(std::env::current_exe().unwrap());
+        assert!(alone.args([name, "--bench"]).status().unwrap().success(), "{name} failed");
     }
 }

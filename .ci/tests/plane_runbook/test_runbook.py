@@ -281,14 +281,14 @@ def strimzi_is_given_the_change_and_awaited(on: Rehearsal) -> None:
     }
     on.install({**kafka, "spec": {"version": "4.0.0", "gone": 1}}, workload("mq-broker", "mq:1"))
 
-    def reconcile(generation: int) -> None:
+    def reconcile(generation: int, resource: str = "kafka/mq-broker") -> None:
         status = {
             "observedGeneration": generation,
             "conditions": [{"type": "Ready", "status": "True"}],
         }
         on.kubectl(
             "patch",
-            "kafka/mq-broker",
+            resource,
             "--subresource=status",
             "--type=merge",
             "-p",
@@ -297,9 +297,16 @@ def strimzi_is_given_the_change_and_awaited(on: Rehearsal) -> None:
 
     reconcile(1)
     new = on.write("new.yaml", {**kafka, "spec": {"version": "4.1.0"}})
-    assert "for Strimzi to finish" in on.run(
-        "brokers/strimzi", new, status=1, GATE_SECONDS="3", CHECK_FIRST="0"
-    )
+    assert "is for 3 brokers" in on.run("brokers/strimzi", new, status=1)
+    pool = {
+        **kafka,
+        "kind": "KafkaNodePool",
+        "metadata": {"name": "dual", "labels": {"strimzi.io/cluster": "mq-broker"}},
+        "spec": {"replicas": 3, "roles": ["controller", "broker"]},
+    }
+    on.kubectl("create", "-f", on.write("pool.yaml", pool))
+    reconcile(1, "kafkanodepool/dual")
+    assert "waited 9 s for Strimzi" in on.run("brokers/strimzi", new, status=1, GATE_SECONDS="3")
     assert on.get("kafka/mq-broker")["spec"] == {"version": "4.1.0"}
     reconcile(2)
     on.run("brokers/strimzi", new)

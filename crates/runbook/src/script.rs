@@ -84,7 +84,11 @@ fn code(steps: &Steps, tiers: &[&Tier], files: usize) -> String {
         _ => Some(format!("save {} 0", tier.pool_set(0))),
     });
     let sizes = for_each(&|tier| match tier.role {
-        Role::Strimzi => Some(":".into()),
+        Role::Strimzi => Some(format!(
+            "has_nodes {} {}",
+            tier.kind.name.trim_end_matches('s'),
+            tier.first_replicas
+        )),
         _ => Some(format!("has_pods {} {}", tier.pool_set(0), tier.first_replicas)),
     });
     text += &function("check_sizes", "", &sizes);

@@ -5,6 +5,12 @@ save_strimzi() { # NUMBER: keeps the Kafka resource and its node pools, for a ro
   strimzi_objects kafkas.kafka.strimzi.io,kafkanodepools.kafka.strimzi.io |
     jq 'del(.status) | .metadata |= {name, namespace, labels, annotations}' >"$STATE/${KAFKA#*/}.$1.json"
 }
+has_nodes() { # ROLE COUNT: by the node pools, or by the Kafka resource if it has none.
+  strimzi_objects kafkas.kafka.strimzi.io,kafkanodepools.kafka.strimzi.io | jq -es --arg role "$1" --argjson count "$2" '
+    map(select(.kind == "KafkaNodePool").spec) as $pools | $count <= if $pools != [] then $pools | map(select(.roles | index($role)).replicas) | add
+    else .[0].spec[{broker: "kafka", controller: "zookeeper"}[$role]].replicas end' >/dev/null ||
+    fail "the forecast is for $2 $1s in $KAFKA. Scale it up first, or correct the scenario."
+}
 is_reconciled() { # The operator has seen every change, and every pod is on its newest revision and Ready.
   strimzi_objects kafkas.kafka.strimzi.io,kafkanodepools.kafka.strimzi.io,strimzipodsets.core.strimzi.io | jq -es '
     any(.kind == "Kafka" and any(.status.conditions[]?; .type == "Ready" and .status == "True")) and

@@ -11,6 +11,9 @@ use rollcast_scenario::{Resolved, Scenario, Source};
 
 use crate::table::{Goal, row};
 
+/// A few runs of some milliseconds each would mostly measure a cold cache.
+const LEAST_SECONDS: f64 = 2.0;
+
 /// The seconds of this thread's CPU time that `work` takes. Other programs affect these less than
 /// they do the wall clock.
 pub(crate) fn seconds<T>(work: impl FnOnce() -> T) -> f64 {
@@ -28,12 +31,15 @@ pub(crate) fn wall_seconds<T>(work: impl FnOnce() -> T) -> f64 {
 }
 
 /// The median of each contender's samples. They take turns, so that a slow spell of the machine
-/// does not favour one.
+/// does not favour one, and go on past `least_rounds` until they have taken [`LEAST_SECONDS`].
 pub(crate) fn medians<const N: usize>(
-    rounds: u64,
+    least_rounds: u64,
     mut sample_each: impl FnMut(u64) -> [f64; N],
 ) -> [f64; N] {
-    let samples: Vec<[f64; N]> = (0..rounds).map(&mut sample_each).collect();
+    let (mut samples, mut spent) = (Vec::new(), 0.0);
+    while (samples.len() as u64) < least_rounds || spent < LEAST_SECONDS {
+        spent += wall_seconds(|| samples.push(sample_each(samples.len() as u64)));
+    }
     std::array::from_fn(|contender| {
         let mut own: Vec<f64> = samples.iter().map(|round| round[contender]).collect();
         own.sort_by(f64::total_cmp);

@@ -83,7 +83,7 @@ impl Ledger {
     fn advance_queue(&mut self, now: Time, id: QueueId) {
         let queue = &mut self.queues[id];
         let since = std::mem::replace(&mut queue.since, now);
-        if !queue.is_idle() {
+        if !queue.is_idle() && (since < now || queue.flow.capacity == f64::INFINITY) {
             self.book_queue(since, now, id);
         }
     }

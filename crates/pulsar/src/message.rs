@@ -31,6 +31,8 @@ pub(crate) enum Timer {
     /// The restart with this index stops its next members.
     Ensemble(u32),
     Elect(Manager),
+    /// An overloaded broker's bundles may be due to feel a change in its load.
+    Strain(ProcessId),
     Sample(ProcessId),
     Report(ProcessId),
     /// Stale unless the cohort's epoch is still this.

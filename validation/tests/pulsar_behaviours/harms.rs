@@ -1,7 +1,10 @@
 //! What clients feel is counted, under its true cause, from a cluster that starts at rest.
 
+use std::collections::BTreeSet;
+
 use rollcast_ledger::Metric::*;
 use rollcast_ledger::{Cause, Harm, Trigger};
+use rollcast_rollout::Run;
 use rollcast_validation::{Runs, Trial};
 
 use crate::{
@@ -188,4 +191,29 @@ fn a_canary_of_another_load_manager_that_is_stuck_says_why_and_stops_moving_bund
         assert!(run.findings.iter().any(|finding| finding.id == "canary-changes-load-manager"));
     }
     assert_below(runs.range(Moves).1, 50.0);
+}
+
+#[test]
+fn bundles_that_pile_onto_an_overloaded_broker_all_feel_its_final_load_in_a_few_steps() {
+    let trial = Trial::new(
+        "
+horizon: 10m
+pulsar:
+  release: '4.0'
+  brokers: 2
+  capacity: {msg_rate: 10000}
+  conf: {loadBalancerSheddingEnabled: false, loadBalancerAutoBundleSplitEnabled: false}
+  namespaces: [{name: a/b, bundles: 128, topics: 1280, msg_rate: 15000}]
+rollout: {strategy: none}
+faults: [{at: 10s, kill: broker-1}]
+",
+    )
+    .set("pulsar.timing.startup=1h");
+    let timeline = trial.run_each([Run::new(1, 0).traced()]).0.remove(0).timeline.unwrap();
+
+    // It is offered 300% of what it can take.
+    let last = timeline.shortfalls.iter().filter(|shortfall| shortfall.to == timeline.end);
+    assert_eq!(last.filter(|shortfall| (shortfall.share - 2.0 / 3.0).abs() < 1e-9).count(), 128);
+    let steps: BTreeSet<_> = timeline.shortfalls.iter().map(|step| step.share.to_bits()).collect();
+    assert!(steps.len() < 32, "64 bundles came in {} steps", steps.len());
 }

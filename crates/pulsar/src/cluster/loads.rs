@@ -7,12 +7,12 @@ use rollcast_engine::{Draws, Span, Table, Ticker, Time};
 use rollcast_kube::ProcessId;
 
 use crate::books;
-use crate::message::Cx;
+use crate::message::{Cx, Timer};
 use crate::traffic::{COMFORTABLE, Flow};
 
-/// Every bundle of a broker feels a change in its strain, so one below this share of the distance
-/// to full load waits for the next. That keeps a drain onto an overloaded broker near linear.
-const STRAIN_STEP: f64 = 0.02;
+/// Every bundle of a broker feels a change in its strain, and bundles move in bursts. So the strain
+/// follows the load only once their difference has added up to this many seconds of the broker's work.
+const STRAIN_TOLERANCE: f64 = 0.02;
 
 #[derive(Clone, Copy, Default)]
 struct Carried {
@@ -28,6 +28,8 @@ struct Carried {
     scraped: f64,
     /// Its load, from when that passes 1 until it has caught up; else 0.
     strain: f64,
+    /// When the strain follows the load, if the two differ.
+    strain_due: Option<Time>,
     /// The integral of the flow, with the factor, up to `since`.
     volume: Flow,
     since: Time,
@@ -37,6 +39,11 @@ impl Carried {
     fn arrears_at(&self, time: Time) -> f64 {
         let arrears = self.arrears + (self.load - 1.0) * (time - self.since).as_secs_f64();
         arrears.min(self.most_arrears).max(0.0)
+    }
+
+    fn tolerance_left(&self, now: Time) -> f64 {
+        let until = |due: Time| (due - now).as_secs_f64() * (self.load - self.strain).abs();
+        self.strain_due.map_or(STRAIN_TOLERANCE, until)
     }
 
     fn scraped_at(&self, scrape: Time) -> f64 {
@@ -138,21 +145,37 @@ impl Loads {
             false => limits.timeout.min(limits.size * load / (flow.rate_in * self.factor)),
         };
         self.total += load - carried.load;
-        (carried.flow, carried.load) = (flow, load);
-        let is_strained = load > 1.0 || (carried.strain > 0.0 && carried.arrears > 0.0);
-        let strain = if is_strained { load } else { 0.0 };
-        let step = if is_strained && carried.strain > 0.0 {
-            STRAIN_STEP * (load - 1.0).abs()
-        } else {
-            0.0
-        };
-        if (strain - carried.strain).abs() > step {
-            carried.strain = strain;
-            if !self.changed.contains(&process) {
-                self.changed.push(process);
-            }
+        let tolerance = carried.tolerance_left(cx.now);
+        (carried.flow, carried.load, carried.strain_due) = (flow, load, None);
+        if carried.strain == 0.0 {
+            self.set_strain(process, if load > 1.0 { load } else { 0.0 });
+        } else if load <= 1.0 && carried.arrears == 0.0 {
+            self.set_strain(process, 0.0);
+        } else if load != carried.strain {
+            let wait = Span::from_secs_f64(tolerance / (load - carried.strain).abs());
+            let due = cx.now + wait.min(Span::LONGEST);
+            carried.strain_due = Some(due);
+            cx.schedule(due, Timer::Strain(process).into());
         }
         books::plot_load(process, load, cx);
+    }
+
+    /// The broker's strain follows its load, if that is due.
+    pub(crate) fn wake(&mut self, process: ProcessId, now: Time) {
+        if self.all[process].strain_due.is_some_and(|due| due <= now) {
+            self.set_strain(process, self.all[process].load);
+        }
+    }
+
+    #[inline]
+    fn set_strain(&mut self, process: ProcessId, strain: f64) {
+        let carried = &mut self.all[process];
+        carried.strain_due = None;
+        if std::mem::replace(&mut carried.strain, strain) != strain
+            && !self.changed.contains(&process)
+        {
+            self.changed.push(process);
+        }
     }
 
     /// The broker must also work off what `flow` queued in an outage of this length.
@@ -174,7 +197,11 @@ impl Loads {
         let busy: Vec<ProcessId> = self.busy().collect();
         busy.iter().for_each(|&process| self.advance(process, cx));
         self.factor = cx.traffic;
-        busy.iter().for_each(|&process| self.set(process, self.flow(process), cx));
+        for process in busy {
+            self.set(process, self.flow(process), cx);
+            // All its bundles hear of new traffic anyway.
+            self.wake(process, Time::NEVER);
+        }
     }
 
     /// When the last broker caught up, unless one has yet to. Brings the metrics up to date.

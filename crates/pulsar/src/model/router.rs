@@ -108,6 +108,7 @@ impl Pulsar {
                 out.push(Message::Store(store::Input::Reconnected(process)))
             }
             Timer::Elect(manager) => registry.elect(manager, brokers, store, cx, out),
+            Timer::Strain(process) => topics.loads.wake(process, cx.now),
             Timer::Sample(process) => meters.sample(process, topics, cx, out),
             Timer::Report(process) => meters.report(process, store.is_reachable(process), cx, out),
             Timer::Ensemble(index) => {

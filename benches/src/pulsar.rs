@@ -4,7 +4,7 @@ use crate::measure::{Case, race, report_largest, report_scaling};
 use crate::table::{Goal, row};
 
 pub(crate) const MANAGERS: [&str; 2] = ["modular", "extensible"];
-const STRATEGIES: [&str; 6] =
+pub(crate) const STRATEGIES: [&str; 6] =
     ["rolling-update", "on-delete", "replace-pool", "canary", "node-drain", "recreate"];
 
 /// Brokers run at 30% of their capacity. A namespace has up to 128 bundles, each of 10 topics.

@@ -10,6 +10,9 @@ use crate::{kafka, pulsar};
 /// Each names a build of the `timer` example.
 const TIMERS: [&str; 2] = ["RELEASED_TIMER", "CURRENT_TIMER"];
 
+/// No case may take more than 1.2 times as long as it did.
+const SLOWEST: f64 = 0.834;
+
 struct Timer(Child, Lines<BufReader<ChildStdout>>);
 
 impl Timer {
@@ -56,6 +59,13 @@ pub(crate) fn compare() {
     let mean =
         libm::exp(gains.iter().map(|&gain| libm::log(gain)).sum::<f64>() / gains.len() as f64);
     row("the geometric mean of these", mean, "times", Goal::AtLeast(1.5));
+
+    for strategy in &pulsar::STRATEGIES[1..] {
+        for manager in pulsar::MANAGERS {
+            let work = format!("{strategy}, {manager}");
+            gain(&work, &pulsar::rollout(6, 256, strategy), manager, 300, SLOWEST);
+        }
+    }
 }
 
 /// Prints and returns how many times as fast this checkout is.

@@ -26,7 +26,7 @@ struct Carried {
     most_arrears: f64,
     /// Its arrears at the last scrape before `since`.
     scraped: f64,
-    /// Its load, from when that passes 1 until it has caught up; else 0.
+    /// Its load as its bundles last heard it, from when that passes 1 until it has caught up; else 0.
     strain: f64,
     /// When the strain follows the load, if the two differ.
     strain_due: Option<Time>,
@@ -163,7 +163,7 @@ impl Loads {
     /// The broker's strain follows its load, if that is due.
     pub(crate) fn wake(&mut self, process: ProcessId, now: Time) {
         if self.all[process].strain_due.is_some_and(|due| due <= now) {
-            self.set_strain(process, self.all[process].load);
+            self.set_strain(process, self.load(process));
         }
     }
 
@@ -200,7 +200,9 @@ impl Loads {
         for process in busy {
             self.set(process, self.flow(process), cx);
             // All its bundles hear of new traffic anyway.
-            self.wake(process, Time::NEVER);
+            if self.all[process].strain_due.is_some() {
+                self.set_strain(process, self.load(process));
+            }
         }
     }
 

@@ -16,8 +16,8 @@ pub(super) struct Processor<J> {
     attained: f64,
     running: i64,
     next_end: Option<Time>,
-    /// Each job with the `attained` at which it ends, and its number of loads. That is never
-    /// negative, so its bits sort as it does, and faster.
+    /// Each job with the bits of the `attained` at which it ends, and its number of loads. The bits
+    /// of a float that is not negative sort as it does, and faster.
     jobs: BinaryHeap<Reverse<(u64, J, u32)>>,
 }
 

@@ -66,6 +66,11 @@ pub(crate) fn compare() {
             gain(&work, &pulsar::rollout(6, 256, strategy), manager, 300, SLOWEST);
         }
     }
+    // Here loads queue past their timeout, and the first brokers back are overloaded.
+    for manager in pulsar::MANAGERS {
+        let work = format!("recreate, 20 x 50000, {manager}");
+        gain(&work, &pulsar::rollout(20, 50_000, "recreate"), manager, 3, SLOWEST);
+    }
 }
 
 /// Prints and returns how many times as fast this checkout is.

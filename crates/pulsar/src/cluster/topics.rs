@@ -1,6 +1,8 @@
 //! Where each bundle's topics are loaded, and what their loads wait for: a turn on the broker and
 //! in the metadata store, their own round trips, and their share of the broker's processor.
 
+use std::collections::VecDeque;
+
 use rollcast_engine::{Draws, Span, Stream, Table, Time};
 use rollcast_kube::ProcessId;
 
@@ -33,8 +35,6 @@ struct Loading {
     awaits_processor: bool,
     /// When it would be ready if no other bundle were loading.
     unqueued: Time,
-    /// When the requests that wait for it time out.
-    deadline: Time,
 }
 
 #[derive(Default)]
@@ -45,9 +45,9 @@ struct Loader {
     /// The topics that the process has loaded in its life.
     loaded: f64,
     processor: Processor<(BundleId, u32)>,
-    /// The timers that are set.
     processor_timer: Option<Time>,
-    has_overdue_timer: bool,
+    /// When the requests that wait for each load time out, soonest first. The first has a timer.
+    deadlines: VecDeque<(Time, BundleId, u32)>,
     /// Rises whenever the set of its bundles changes.
     version: u32,
     arrivals: Vec<BundleId>,
@@ -146,18 +146,14 @@ impl Topics {
         self.loads.set(process, self.loads.flow(process) + bundles[id].flow, cx);
         let (loader, count) = (self.brokers.entry(process), self.bundles[id].count + 1);
         let deadline = cx.now + cx.spec(process).conf.serving.topic_load_timeout;
-        self.bundles[id] = Loading {
-            count,
-            awaits_answers: true,
-            awaits_processor: true,
-            unqueued: cx.now,
-            deadline,
-        };
+        self.bundles[id] =
+            Loading { count, awaits_answers: true, awaits_processor: true, unqueued: cx.now };
         loader.version += 1;
         loader.arrivals.push(id);
-        if !std::mem::replace(&mut loader.has_overdue_timer, true) {
+        if loader.deadlines.is_empty() {
             schedule(process, deadline, LoadTimer::Overdue, cx);
         }
+        loader.deadlines.push_back((deadline, id, count));
         if reaches_store {
             self.enqueue(id, process, bundles, cx, out);
         } else {
@@ -302,21 +298,21 @@ impl Topics {
 
     /// Fails the requests that have waited too long. The loads go on.
     fn time_out(&mut self, process: ProcessId, cx: &mut Cx<'_>, out: &mut Outbox) {
-        let mut next = Time::NEVER;
-        for &id in self.hosts.of(process) {
-            if self.is_loading(id) {
-                let deadline = &mut self.bundles[id].deadline;
-                if *deadline <= cx.now {
-                    *deadline = cx.now + cx.spec(process).conf.serving.topic_load_timeout;
-                    self.timeouts += 1;
-                    out.push(Message::LoadTimedOut(id, process));
-                }
-                next = next.min(*deadline);
+        let next = cx.now + cx.spec(process).conf.serving.topic_load_timeout;
+        while let Some(&(deadline, id, count)) = self.brokers[process].deadlines.front() {
+            let waits = self.bundles[id].count == count
+                && self.is_loading(id)
+                && self.host(id) == Some(process);
+            if waits && deadline > cx.now {
+                return schedule(process, deadline, LoadTimer::Overdue, cx);
             }
-        }
-        self.brokers[process].has_overdue_timer = next < Time::NEVER;
-        if next < Time::NEVER {
-            schedule(process, next, LoadTimer::Overdue, cx);
+            let deadlines = &mut self.brokers[process].deadlines;
+            deadlines.pop_front();
+            if waits {
+                deadlines.push_back((next, id, count));
+                self.timeouts += 1;
+                out.push(Message::LoadTimedOut(id, process));
+            }
         }
     }
 }

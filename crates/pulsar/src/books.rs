@@ -211,6 +211,24 @@ impl Books {
         }
     }
 
+    /// A bundle whose producers are all cut off has no traffic to hold up. It is given its broker's
+    /// strain as they attach.
+    pub(crate) fn strain_changed(
+        &mut self,
+        hosted: &[BundleId],
+        strain: f64,
+        bundles: &Bundles,
+        cx: &mut Cx<'_>,
+    ) {
+        let kinds = &cx.world().client.cohorts;
+        let producers = kinds.iter().filter(|kind| kind.side == Side::Producer).count();
+        for &bundle in hosted {
+            if (self.accounts[bundle].cut_off.count_ones() as usize) < producers {
+                self.set_strain(bundle, strain, bundles, cx);
+            }
+        }
+    }
+
     pub(crate) fn traffic_changed(&mut self, bundles: &Bundles, cx: &mut Cx<'_>) {
         for (id, bundle) in bundles.iter() {
             let account = self.accounts[id];

@@ -33,9 +33,8 @@ impl Pulsar {
     pub(crate) fn post_strains(&mut self, cx: &mut Cx<'_>) {
         let Facts { topics, bundles, .. } = &mut self.facts;
         while let Some(broker) = topics.loads.take_changed() {
-            for &bundle in topics.hosted(broker) {
-                self.books.set_strain(bundle, topics.loads.strain(broker), bundles, cx);
-            }
+            let strain = topics.loads.strain(broker);
+            self.books.strain_changed(topics.hosted(broker), strain, bundles, cx);
         }
     }
 

@@ -99,7 +99,10 @@ impl Ownership {
     pub(super) fn retry_link(&mut self, broker: ProcessId, side: Side, env: &mut Env<'_, '_>) {
         if self.links.wake(broker, side, env) {
             self.catch_up(broker, env);
-            env.send(Message::ChangedAll);
+            // Clients wait for a broker's reader, or for the channel as a whole.
+            if side == Side::Consumer || self.links.all_work() {
+                env.send(Message::ChangedAll);
+            }
         }
     }
 

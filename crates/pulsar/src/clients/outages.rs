@@ -135,6 +135,7 @@ impl Clients {
         match cohort.state {
             State::Absent | State::Attached(_) => None,
             State::Waiting if cohort.blame == Blame::Nothing => Some(Cause::ClientBackoff),
+            State::Waiting if cohort.blame == Blame::NoReadyBroker => Some(Cause::BrokerRestart),
             State::Connecting(_) | State::Deferred(_) => Some(Cause::Lookup),
             State::Hanging(broker) if net.silent_since(broker).is_none() => Some(Cause::Handoff),
             State::Loading(host) if net.reaches_store(host) => Some(Cause::TopicLoad),
@@ -156,7 +157,7 @@ impl Clients {
                 Cause::TooFewBookies
             }
             (State::Loading(_) | State::Stalled(_), _) => Cause::MetadataOutage,
-            (State::Waiting | State::Held(_), Blame::NoReadyBroker) => Cause::BrokerRestart,
+            (State::Held(_), Blame::NoReadyBroker) => Cause::BrokerRestart,
             (State::Waiting | State::Held(_) | State::Dialling, Blame::DeadChoice(process))
                 if net.truth().registry.is_listed(process) =>
             {
